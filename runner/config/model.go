@@ -1,0 +1,104 @@
+// Package config finds, reads, validates and edits hostmux's configuration. Its
+// three file formats load into one model.
+package config
+
+import (
+	"time"
+
+	"hostmux/runner"
+	"hostmux/runner/policy"
+)
+
+// A Config is a loaded configuration, with every default applied. It is never
+// changed after loading.
+type Config struct {
+	Source Source
+	// Hosts are in the order of the file.
+	Hosts    []Host
+	Toolsets []Toolset
+
+	RuntimeHosts     RuntimeHosts
+	AllowConfigEdits bool
+	// LocalRoots are the absolute directories that transfers may touch.
+	LocalRoots []string
+	// ProtectedPaths are the local files and directories that any start of
+	// hostmux could load as config, which transfers must never touch.
+	ProtectedPaths []string
+	SSHConfigFile  string
+	History        History
+
+	// Warnings are for the operator, and hold no substituted value.
+	Warnings []string
+}
+
+// A Host is one machine with all four tiers resolved.
+type Host struct {
+	runner.Target
+
+	Description string
+	Tags        []string
+	Rules       policy.Rules
+
+	AutoConnect bool
+	// FullToolList is toolList "full".
+	FullToolList bool
+	Timeout      time.Duration
+	// MaxChars limits a command's length; 0 means no limit.
+	MaxChars       int
+	MaxOutputBytes int
+
+	Env        map[string]string
+	LoginShell bool
+	// RawShell is shell "raw": the host has no POSIX shell to keep open.
+	RawShell     bool
+	SudoPassword string
+}
+
+// RuntimeHosts bounds what ssh_connect may add.
+type RuntimeHosts struct {
+	// Allow holds globs of destinations. With none, nothing may be added.
+	Allow []string
+	// Template holds the settings of each added host, less alias and address.
+	Template Host
+}
+
+// History holds Terminai's five history settings.
+type History struct {
+	Limit           int
+	RetentionDays   int
+	LogOutput       bool
+	OutputMaxLength int
+	RedactPatterns  []string
+}
+
+// A Toolset is a family of MCP tools.
+type Toolset string
+
+// The toolsets.
+const (
+	Core     Toolset = "core"
+	PerHost  Toolset = "per-host"
+	SSHP     Toolset = "sshp"
+	Terminai Toolset = "terminai"
+)
+
+// A Format is a config file's dialect.
+type Format string
+
+// The formats.
+const (
+	HostmuxFormat  Format = "hostmux"
+	TerminaiFormat Format = "terminai"
+	SSHPFormat     Format = "sshp-ai"
+)
+
+// A Source says where a Config came from.
+type Source struct {
+	// Description is for people, such as "/etc/hostmux.json (from --config)".
+	Description string
+	// Path is the config file's absolute path, or empty where there is no file.
+	Path   string
+	Format Format
+	// ReadOnlyReason says why the config cannot be edited, or is empty.
+	ReadOnlyReason string
+}

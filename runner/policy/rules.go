@@ -1,0 +1,106 @@
+// Package policy decides whether a host's rules admit an operation, and says
+// why. It does no I/O, and denies what it cannot evaluate.
+package policy
+
+// A Mode is the base of a host's policy, which its rule lists then adjust.
+type Mode string
+
+// The modes, from the loosest to the strictest.
+const (
+	Open      Mode = "open"
+	ReadOnly  Mode = "read-only"
+	AllowList Mode = "allow-list"
+)
+
+// A Switch is a key of a host's enabledTools.
+type Switch string
+
+// The seven switches.
+const (
+	SwitchExec              Switch = "exec"
+	SwitchReadTextFile      Switch = "readTextFile"
+	SwitchWriteFile         Switch = "writeFile"
+	SwitchCreateDirectory   Switch = "createDirectory"
+	SwitchListDirectory     Switch = "listDirectory"
+	SwitchReadMultipleFiles Switch = "readMultipleFiles"
+	SwitchSearchFiles       Switch = "searchFiles"
+)
+
+// Rules are one host's policy, with all tiers of the config added up. The zero
+// value denies everything.
+type Rules struct {
+	Mode Mode
+	// Allow, Deny and Ask are command patterns, the host's own first.
+	Allow, Deny, Ask []string
+	DeniedPaths      []string
+	// Switches holds only the enabledTools keys that the config sets.
+	Switches map[Switch]bool
+	// PlainCommandsOnly is sshp-ai's stricter reading of a checked command: no
+	// shell metacharacter at all.
+	PlainCommandsOnly bool
+	// ReadOnlyVerbs, if not nil, is sshp-ai's read_only_verbs: the programs
+	// that take the place of the built-in read-only list.
+	ReadOnlyVerbs []string
+}
+
+// A Kind is what an operation does.
+type Kind string
+
+// The kinds of operation. They are also the names that history stores.
+const (
+	Connect    Kind = "connect"
+	Disconnect Kind = "disconnect"
+	Exec       Kind = "exec"
+	Read       Kind = "read"
+	ReadMany   Kind = "read-many"
+	Write      Kind = "write"
+	Edit       Kind = "edit"
+	MakeDir    Kind = "mkdir"
+	List       Kind = "list"
+	Search     Kind = "search"
+	Upload     Kind = "upload"
+	Download   Kind = "download"
+	Spawn      Kind = "spawn"
+	Tail       Kind = "tail"
+	SendStdin  Kind = "send-stdin"
+	Signal     Kind = "signal"
+	ListJobs   Kind = "list-jobs"
+	RemoveJob  Kind = "remove-job"
+	Forward    Kind = "forward"
+)
+
+// An Operation is what a caller asked for, never the script that does it.
+type Operation struct {
+	Kind Kind
+	// Command is the caller's command line: for Exec and Spawn the one to run,
+	// for SendStdin, Signal and RemoveJob the one that the job was started with.
+	Command string
+	// Sudo, Env and Terminal say whether the caller asked for these.
+	Sudo, Env, Terminal bool
+}
+
+// A Verdict is the outcome of a check.
+type Verdict string
+
+// The verdicts.
+const (
+	Allowed Verdict = "allow"
+	MustAsk Verdict = "ask"
+	Denied  Verdict = "deny"
+)
+
+// A Decision is a verdict with its grounds.
+type Decision struct {
+	Verdict Verdict `json:"verdict"`
+	// Part is the piece of the command, or the path, that decided.
+	Part string `json:"part,omitempty"`
+	// Rule names the deciding rule as the config spells it.
+	Rule string `json:"rule,omitempty"`
+	// Reason is a lower-case clause that names the part and the rule.
+	Reason string `json:"reason"`
+	// Instead tells a refused caller what is allowed.
+	Instead string `json:"instead,omitempty"`
+	// Parsed means that the verdict rests on sh's grammar, so the command must
+	// run under sh and not under the account's own shell.
+	Parsed bool `json:"-"`
+}

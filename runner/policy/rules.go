@@ -27,7 +27,7 @@ const (
 )
 
 // Rules are one host's policy, with all tiers of the config added up. The zero
-// value denies everything.
+// value denies everything but connecting and disconnecting.
 type Rules struct {
 	Mode Mode
 	// Allow, Deny and Ask are command patterns, the host's own first.
@@ -41,6 +41,8 @@ type Rules struct {
 	// ReadOnlyVerbs, if not nil, is sshp-ai's read_only_verbs: the programs
 	// that take the place of the built-in read-only list.
 	ReadOnlyVerbs []string
+	// Also holds further rules that an operation must pass; see Strictest.
+	Also []Rules
 }
 
 // A Kind is what an operation does.
@@ -77,6 +79,8 @@ type Operation struct {
 	Command string
 	// Sudo, Env and Terminal say whether the caller asked for these.
 	Sudo, Env, Terminal bool
+	// Stdin says that the caller gives the command input. SendStdin implies it.
+	Stdin bool
 }
 
 // A Verdict is the outcome of a check.
@@ -103,4 +107,6 @@ type Decision struct {
 	// Parsed means that the verdict rests on sh's grammar, so the command must
 	// run under sh and not under the account's own shell.
 	Parsed bool `json:"-"`
+
+	tooLarge bool
 }

@@ -1,0 +1,120 @@
+package policy
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// A PathGuard holds a host's deniedPaths, ready to test paths against. The zero
+// value denies no path.
+type PathGuard struct {
+	rules []pathRule
+}
+
+type pathRule struct {
+	written string
+	// roots are the spellings of the rule's anchor, with no final slash.
+	roots []string
+	// rest matches what follows a root in a denied path.
+	rest *regexp.Regexp
+}
+
+// PathAnchors returns the literal start of each deniedPaths rule, such as
+// /etc/ssl/private or ~/.ssh, for the caller to resolve on the host. A rule
+// that applies at any depth has none, so an empty list does not mean that no
+// path is denied: HasDeniedPaths tells that.
+func (r Rules) PathAnchors() []string {
+	var anchors []string
+	for _, rule := range r.allDeniedPaths() {
+		if anchor, _ := splitAnchor(rule); anchor != "" && !slices.Contains(anchors, anchor) {
+			anchors = append(anchors, anchor)
+		}
+	}
+	return anchors
+}
+
+// HasDeniedPaths reports whether a PathGuard of these rules can deny a path.
+func (r Rules) HasDeniedPaths() bool {
+	return len(r.DeniedPaths) > 0 || slices.ContainsFunc(r.Also, Rules.HasDeniedPaths)
+}
+
+func (r Rules) allDeniedPaths() []string {
+	all := slices.Clone(r.DeniedPaths)
+	for _, other := range r.Also {
+		all = append(all, other.allDeniedPaths()...)
+	}
+	return all
+}
+
+// PathGuard returns the guard for deniedPaths. resolved maps each of
+// PathAnchors to its absolute path on the host, with ~ and links resolved.
+func (r Rules) PathGuard(resolved map[string]string) PathGuard {
+	var guard PathGuard
+	for _, written := range r.allDeniedPaths() {
+		anchor, glob := splitAnchor(written)
+		var roots []string
+		for _, root := range []string{anchor, resolved[anchor]} {
+			if anchor != "" && path.IsAbs(root) {
+				roots = append(roots, strings.TrimSuffix(path.Clean(root), "/"))
+			}
+		}
+		if len(roots) == 0 {
+			// A home that the host did not name could be any directory.
+			_, belowHome, _ := strings.Cut(anchor, "/")
+			roots, glob = []string{""}, path.Join("/**", belowHome, glob)
+		}
+		guard.rules = append(guard.rules, pathRule{written: written, roots: roots, rest: compileGlob(glob)})
+	}
+	return guard
+}
+
+// splitAnchor cuts a rule before its first name with a wildcard. The glob is
+// empty or starts with a slash.
+func splitAnchor(rule string) (anchor, glob string) {
+	if !path.IsAbs(rule) && !strings.HasPrefix(rule, "~") {
+		return "", path.Join("/", rule)
+	}
+	// Cleaning ~/../x would lose the ~, so the host resolves the anchor as written.
+	anchor = rule
+	if wild := strings.IndexAny(rule, "*?"); wild >= 0 {
+		cut := max(strings.LastIndexByte(rule[:wild], '/'), 0)
+		anchor, glob = rule[:cut], path.Join("/", rule[cut:])
+	}
+	if anchor = strings.TrimRight(anchor, "/"); anchor == "" && path.IsAbs(rule) {
+		anchor = "/"
+	}
+	return anchor, glob
+}
+
+// compileGlob matches the paths that glob names, and all below them.
+func compileGlob(glob string) *regexp.Regexp {
+	var expr strings.Builder
+	for name := range strings.FieldsFuncSeq(strings.ToValidUTF8(glob, "?"), func(r rune) bool { return r == '/' }) {
+		if name == "**" {
+			expr.WriteString(`(?:/.*)?`)
+			continue
+		}
+		expr.WriteString("/" + strings.NewReplacer(`\*\*`, `.*`, `\*`, `[^/]*`, `\?`, `[^/]`).Replace(regexp.QuoteMeta(name)))
+	}
+	return regexp.MustCompile(`(?s)^` + expr.String() + `(?:/|$)`)
+}
+
+// Check decides on a path whose links are resolved. It denies one that matches
+// a rule, or lies below one that does.
+func (g PathGuard) Check(absolutePath string) Decision {
+	if len(g.rules) > 0 && !path.IsAbs(absolutePath) {
+		return deny(absolutePath, "deniedPaths", cite(absolutePath)+" cannot be checked against deniedPaths because it is not absolute", "give an absolute path")
+	}
+	cleaned := strings.TrimSuffix(path.Clean(absolutePath), "/")
+	for _, rule := range g.rules {
+		for _, root := range rule.roots {
+			if rest, below := strings.CutPrefix(cleaned, root); below && rule.rest.MatchString(rest) {
+				return deny(absolutePath, rule.written, cite(absolutePath)+" is refused by the deniedPaths rule "+cite(rule.written),
+					"the operator keeps this path from the file tools; work with other paths")
+			}
+		}
+	}
+	return allow("no deniedPaths rule matches")
+}

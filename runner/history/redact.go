@@ -1,0 +1,137 @@
+package history
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+)
+
+const redacted = "[REDACTED]"
+
+// The most characters stored of a command, of each output stream, and of a
+// host, path or error message.
+const (
+	maxCommandLength = 16_384
+	maxOutputLength  = 1_000_000
+	maxFieldLength   = 4_096
+)
+
+// rules are the settings and secrets in force. A copy can be read without a
+// lock, since secrets is only appended to.
+type rules struct {
+	Settings
+	patterns []*regexp.Regexp
+	secrets  []string
+}
+
+// compilePatterns returns the patterns that compile, and why others do not.
+func compilePatterns(sources []string) ([]*regexp.Regexp, error) {
+	var patterns []*regexp.Regexp
+	var errs []error
+	for _, source := range sources {
+		pattern, err := regexp.Compile(source)
+		if err != nil {
+			errs = append(errs, err)
+			continue
+		}
+		patterns = append(patterns, pattern)
+	}
+	return patterns, errors.Join(errs...)
+}
+
+// spellings gives a secret as it is, and as it reads inside a shell's single
+// and double quotes.
+func spellings(secret string) []string {
+	doubleQuoted := secret
+	for _, special := range []string{`\`, `"`, "$", "`"} {
+		doubleQuoted = strings.ReplaceAll(doubleQuoted, special, `\`+special)
+	}
+	return []string{secret, strings.ReplaceAll(secret, `'`, `'\''`), doubleQuoted}
+}
+
+func (r rules) outputLength() int {
+	if r.OutputMaxLength <= 0 {
+		return maxOutputLength
+	}
+	return min(r.OutputMaxLength, maxOutputLength)
+}
+
+// clean makes text fit to store. It cuts last, since half a secret would no
+// longer be recognised.
+func (r rules) clean(text string, limit int) string {
+	if text == "" {
+		return ""
+	}
+	return cut(storable(r.redact(text)), limit)
+}
+
+type span struct{ start, end int }
+
+// redact finds every match in the original text before it replaces any, so
+// that one replacement cannot break up a match that overlaps it.
+func (r rules) redact(text string) string {
+	var spans []span
+	for _, secret := range r.secrets {
+		for from := 0; ; from++ {
+			offset := strings.Index(text[from:], secret)
+			if offset < 0 {
+				break
+			}
+			from += offset
+			spans = append(spans, span{from, from + len(secret)})
+		}
+	}
+	for _, pattern := range r.patterns {
+		for _, match := range pattern.FindAllStringIndex(text, -1) {
+			if match[0] < match[1] {
+				spans = append(spans, span{match[0], match[1]})
+			}
+		}
+	}
+	if len(spans) == 0 {
+		return text
+	}
+	slices.SortFunc(spans, func(a, b span) int { return cmp.Compare(a.start, b.start) })
+	var out strings.Builder
+	done := 0
+	for _, match := range spans {
+		if match.start >= done {
+			out.WriteString(text[done:match.start])
+			out.WriteString(redacted)
+		}
+		done = max(done, match.end)
+	}
+	out.WriteString(text[done:])
+	return out.String()
+}
+
+// storable replaces invalid UTF-8, and NUL, at which SQLite's LIKE stops.
+func storable(text string) string {
+	return strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")
+}
+
+// cut keeps limit characters, half from each end, and says how many it left
+// out between them.
+func cut(text string, limit int) string {
+	excess := utf8.RuneCountInString(text) - limit
+	if excess <= 0 {
+		return text
+	}
+	head := prefixBytes(text, limit-limit/2)
+	tail := head + prefixBytes(text[head:], excess)
+	return fmt.Sprintf("%s\n[... %d characters not stored ...]\n%s", text[:head], excess, text[tail:])
+}
+
+func prefixBytes(text string, characters int) int {
+	for offset := range text {
+		if characters == 0 {
+			return offset
+		}
+		characters--
+	}
+	return len(text)
+}

@@ -1,0 +1,121 @@
+//go:build unix
+
+package testbed
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+)
+
+// A Bed is a Lab that belongs to a test: its methods fail the test where the
+// lab's return an error.
+type Bed struct {
+	*Lab
+	t testing.TB
+}
+
+// New returns a bed that is closed when the test ends. If the test has failed,
+// the end of each server's log is shown.
+func New(t testing.TB) *Bed {
+	t.Helper()
+	lab, err := Start()
+	Check(t, err)
+	t.Cleanup(func() {
+		if t.Failed() {
+			for _, host := range lab.Hosts() {
+				lines := strings.SplitAfter(host.Log(), "\n")
+				t.Logf("log of %s:\n%s", host.Alias, strings.Join(lines[max(0, len(lines)-30):], ""))
+			}
+		}
+		if err := lab.Close(); err != nil {
+			t.Errorf("closing the test bed: %v", err)
+		}
+	})
+	return &Bed{Lab: lab, t: t}
+}
+
+// Check ends the test if err is not nil. ErrUnavailable skips it, except under
+// CI=true, where nothing may be skipped.
+func Check(t testing.TB, err error) {
+	t.Helper()
+	if errors.Is(err, ErrUnavailable) && os.Getenv("CI") != "true" {
+		t.Skip(err)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// NeedRoot skips the test, or fails it in CI, unless it is Privileged.
+func NeedRoot(t testing.TB, feature string) {
+	t.Helper()
+	if !Privileged() {
+		Check(t, fmt.Errorf("%w: %s needs root and a mount namespace", ErrUnavailable, feature))
+	}
+}
+
+// Add starts a host.
+func (b *Bed) Add(options Options) *Host {
+	b.t.Helper()
+	host, err := b.StartHost(options)
+	Check(b.t, err)
+	return host
+}
+
+// Alias gives a host further names in ssh config.
+func (b *Bed) Alias(host *Host, aliases ...string) {
+	b.t.Helper()
+	for _, alias := range aliases {
+		Check(b.t, host.AddAlias(alias))
+	}
+}
+
+// Configure is WriteHostBlock.
+func (b *Bed) Configure(pattern string, lines ...string) {
+	b.t.Helper()
+	Check(b.t, b.WriteHostBlock(pattern, lines...))
+}
+
+// NewKey is GenerateKey.
+func (b *Bed) NewKey(passphrase string) Key {
+	b.t.Helper()
+	key, err := b.GenerateKey(passphrase)
+	Check(b.t, err)
+	return key
+}
+
+// Agent is StartAgent.
+func (b *Bed) Agent(keys ...Key) string {
+	b.t.Helper()
+	socket, err := b.StartAgent(keys...)
+	Check(b.t, err)
+	return socket
+}
+
+// ClosedPort is ReservePort.
+func (b *Bed) ClosedPort() int {
+	b.t.Helper()
+	port, err := b.ReservePort()
+	Check(b.t, err)
+	return port
+}
+
+// SilentPort is ListenSilently.
+func (b *Bed) SilentPort() int {
+	b.t.Helper()
+	port, err := b.ListenSilently()
+	Check(b.t, err)
+	return port
+}
+
+// CheckNoLeaks fails the test if AwaitNoLeaks finds any. Call it once every
+// connection has been closed.
+func (b *Bed) CheckNoLeaks() {
+	b.t.Helper()
+	for _, process := range b.AwaitNoLeaks() {
+		b.t.Errorf("still running: %v", process)
+	}
+}

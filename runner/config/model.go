@@ -29,6 +29,11 @@ type Config struct {
 
 	// Warnings are for the operator, and hold no substituted value.
 	Warnings []string
+
+	// global holds what the defaults alone give a host.
+	global Host
+	origin origin
+	inputs inputs
 }
 
 // A Host is one machine with all four tiers resolved.
@@ -99,6 +104,8 @@ type Source struct {
 	// Path is the config file's absolute path, or empty where there is no file.
 	Path   string
 	Format Format
+	// Untrusted is true for a source that a stranger may have written.
+	Untrusted bool
 	// ReadOnlyReason says why the config cannot be edited, or is empty.
 	ReadOnlyReason string
 }

@@ -1,0 +1,124 @@
+package config
+
+import (
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"hostmux/runner"
+)
+
+// importAliases adds the aliases of ssh config that sshHosts and --ssh-hosts
+// select. A host that the config defines keeps its own settings.
+func (l *loader) importAliases() error {
+	listed, flagged := l.root.get("sshHosts"), splitList(l.options.SSHHosts)
+	if len(listed.asList()) == 0 && len(l.options.SSHHosts) == 0 {
+		return nil
+	}
+	aliases, err := l.listAliases()
+	if err != nil {
+		return err
+	}
+
+	selected, unmatched := selectAliases(aliases, listed.asList())
+	for _, i := range unmatched {
+		l.warn("%s matches no Host of the ssh config", listed.members[i].path())
+	}
+	l.addAliases(selected, l.config.global)
+
+	if len(l.options.SSHHosts) == 0 {
+		return nil
+	}
+	selected, unmatched = selectAliases(aliases, flagged)
+	if len(unmatched) > 0 {
+		return l.noSuchAlias(flagged[unmatched[0]], aliases)
+	}
+	if !slices.ContainsFunc(selected, isImportable) {
+		return l.noSuchAlias(strings.Join(flagged, ","), aliases)
+	}
+	l.addAliases(selected, l.flagHost())
+	return nil
+}
+
+func (l *loader) listAliases() ([]string, error) {
+	if l.options.ListAliases == nil {
+		return nil, runner.Errorf(runner.Unsupported, "aliases of ssh config cannot be imported here")
+	}
+	file := l.config.SSHConfigFile
+	if home, err := os.UserHomeDir(); file == "" && err == nil {
+		file = filepath.Join(home, ".ssh", "config")
+	}
+	// Only a change matters here; ListAliases reports a file that it cannot read.
+	content, _ := readFile(file)
+	l.inputs.note(file, content)
+	aliases, err := l.options.ListAliases(l.config.SSHConfigFile)
+	l.inputs.aliases = &aliasList{sshConfigFile: l.config.SSHConfigFile, names: aliases}
+	return aliases, err
+}
+
+// selectAliases returns the aliases that some glob matches and no !glob does,
+// in the globs' order, and the indexes of the globs that matched nothing.
+func selectAliases(aliases, globs []string) (selected []string, unmatched []int) {
+	known := make(map[string]bool, len(aliases))
+	for _, alias := range aliases {
+		known[alias] = true
+	}
+	excluded := map[string]bool{}
+	taken := map[string]bool{}
+	for i, term := range globs {
+		glob, excludes := strings.CutPrefix(term, "!")
+		// Init lists every alias by name, so a name must not cost a scan.
+		var matches []string
+		if known[glob] {
+			matches = []string{glob}
+		} else if strings.ContainsAny(glob, "*?[") {
+			matches = slices.DeleteFunc(slices.Clone(aliases), func(alias string) bool {
+				matched, _ := path.Match(glob, alias)
+				return !matched
+			})
+		}
+		if len(matches) == 0 {
+			unmatched = append(unmatched, i)
+		}
+		for _, alias := range matches {
+			if excludes {
+				excluded[alias] = true
+			} else if !taken[alias] {
+				taken[alias] = true
+				selected = append(selected, alias)
+			}
+		}
+	}
+	return slices.DeleteFunc(selected, func(alias string) bool { return excluded[alias] }), unmatched
+}
+
+func isImportable(alias string) bool { return isAlias(alias) && checkHost(alias) == "" }
+
+func (l *loader) addAliases(aliases []string, host Host) {
+	taken := make(map[string]bool, len(l.config.Hosts))
+	for i := range l.config.Hosts {
+		taken[l.config.Hosts[i].Alias] = true
+	}
+	for _, alias := range aliases {
+		if !isImportable(alias) {
+			l.warn("the ssh alias %s is skipped, because a selector could not name it", quoteShort(alias))
+		} else if !taken[alias] {
+			host.Alias, host.Host = alias, alias
+			l.config.Hosts = append(l.config.Hosts, host)
+		}
+	}
+}
+
+func (l *loader) noSuchAlias(glob string, aliases []string) error {
+	const shown = 10
+	err := runner.Errorf(runner.NoHostsConfigured, "--ssh-hosts %s matches no usable Host of the ssh config", quoteShort(glob))
+	switch {
+	case len(aliases) == 0:
+		return err.WithHint("It has no Host entry without wildcards: add one, or name another file with --ssh-config")
+	case len(aliases) > shown:
+		return err.WithHint("It has %s and %d more", strings.Join(aliases[:shown], ", "), len(aliases)-shown)
+	}
+	return err.WithHint("It has %s", strings.Join(aliases, ", "))
+}

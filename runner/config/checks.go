@@ -1,0 +1,124 @@
+package config
+
+import (
+	"path"
+	"regexp"
+	"strings"
+	"unicode"
+
+	"hostmux/runner"
+)
+
+const (
+	maxHostName = 64
+	maxAlias    = 255
+)
+
+func hostNames() nameRule {
+	return nameRule{
+		pattern: `^[a-z][a-z0-9_-]{0,63}$`, valid: isHostName, code: runner.InvalidHostName,
+		demand: "must match ^[a-z][a-z0-9_-]*$ and have at most 64 characters",
+	}
+}
+
+func isHostName(name string) bool {
+	return name != "" && len(name) <= maxHostName && 'a' <= name[0] && name[0] <= 'z' &&
+		strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789_-") == ""
+}
+
+const aliasDemand = `must not be empty, start with @ ! - or a space, end with a space, or hold , * ? [ ] \ or a control character`
+
+// aliasNames is for formats whose hosts keep their own spelling.
+func aliasNames() nameRule {
+	return nameRule{valid: isAlias, code: runner.InvalidHostName, demand: aliasDemand}
+}
+
+// isAlias reports whether a selector can name this host, and no other with it.
+func isAlias(name string) bool {
+	return name != "" && len(name) <= maxAlias && name == strings.TrimSpace(name) &&
+		!strings.ContainsAny(name[:1], "@!-") && !strings.ContainsAny(name, `,*?[]\`) && !strings.ContainsFunc(name, isInvisible)
+}
+
+func isInvisible(r rune) bool { return !unicode.IsPrint(r) }
+
+func variableNames() nameRule {
+	return nameRule{
+		pattern: `^[A-Za-z_][A-Za-z0-9_]*$`, code: runner.InvalidConfigShape,
+		valid:  func(name string) bool { return name != "" && nameLength(name) == len(name) },
+		demand: "must be letters, digits and underscores, and not start with a digit",
+	}
+}
+
+func checkNotBlank(text string) string {
+	if strings.TrimSpace(text) == "" {
+		return "must not be empty"
+	}
+	return ""
+}
+
+func checkLine(text string) string {
+	if strings.ContainsFunc(text, unicode.IsControl) {
+		return `must not hold a line break or another control character (write a backslash as \\)`
+	}
+	return ""
+}
+
+// shellSyntax must stay out of hosts and users, because ssh pastes them into
+// ProxyCommand and Match exec unquoted (CVE-2023-51385).
+const shellSyntax = " '`\"$;&<>|(){},*?"
+
+func checkHost(text string) string {
+	if strings.HasPrefix(text, "-") || strings.ContainsAny(text, shellSyntax+`\`) || strings.ContainsFunc(text, isInvisible) {
+		return "must be a host name, an address or an ssh alias, with no leading -, space or shell syntax"
+	}
+	if strings.Count(text, ":") == 1 && !strings.HasPrefix(text, "ssh://") {
+		return "must not include a port"
+	}
+	return ""
+}
+
+// checkUser admits DOMAIN\name, and the final $ of a machine account.
+func checkUser(text string) string {
+	name := strings.TrimSuffix(text, "$")
+	if strings.HasPrefix(name, "-") || strings.HasSuffix(name, `\`) || strings.ContainsAny(name, shellSyntax) || strings.ContainsFunc(name, isInvisible) {
+		return "must be a user name, with no leading -, space or shell syntax"
+	}
+	return ""
+}
+
+func checkDistro(text string) string {
+	if strings.HasPrefix(text, "-") {
+		return "must not start with -"
+	}
+	return checkLine(text)
+}
+
+func checkTag(text string) string {
+	if !isAlias(text) {
+		return aliasDemand
+	}
+	return ""
+}
+
+func checkGlob(text string) string {
+	glob := strings.TrimPrefix(text, "!")
+	if _, err := path.Match(glob, ""); err != nil || glob == "" {
+		return `must be a name or a glob, such as "web*"`
+	}
+	return ""
+}
+
+func checkSSHOption(text string) string {
+	name := nameLength(text)
+	if name == 0 || name+1 >= len(text) || text[name] != '=' && text[name] != ' ' {
+		return `must have the form "Name=value", without -o`
+	}
+	return checkLine(text)
+}
+
+func checkRegexp(text string) string {
+	if _, err := regexp.Compile(text); err != nil || text == "" {
+		return "must be a regular expression in RE2 syntax, which has no look-around or back-references"
+	}
+	return ""
+}

@@ -1,0 +1,260 @@
+package config
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/tailscale/hujson"
+
+	"hostmux/runner"
+)
+
+// Options are the command line's say in the config.
+type Options struct {
+	// File, URL and JSON are the source flags, of which one at most may be set.
+	File, URL, JSON string
+	// SSHConfigFile takes the place of the config's sshConfigFile.
+	SSHConfigFile string
+	// SSHHosts and AllowConnect are globs. Without a source flag they take the
+	// place of discovery; with one they add to its hosts.
+	SSHHosts, AllowConnect []string
+	// AllowWrite opens the hosts of SSHHosts and AllowConnect, and no others.
+	AllowWrite, AllowConfigEdits bool
+	// Toolsets take the place of the config's.
+	Toolsets []string
+	// ListAliases lists the literal Host names of an ssh config, or of the
+	// user's where the name is empty.
+	ListAliases func(sshConfigFile string) ([]string, error)
+
+	// transport lets tests trust their own certificate.
+	transport http.RoundTripper
+}
+
+func (o Options) namesHosts() bool { return len(o.SSHHosts) > 0 || len(o.AllowConnect) > 0 }
+
+// Load finds and loads the config. An error is a *runner.Error, wrapped in a
+// *FieldError where one value is at fault.
+func Load(ctx context.Context, options Options) (*Config, error) {
+	from, err := locate(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	return newLoader(options, from).load()
+}
+
+// A loader makes one attempt at loading a source.
+type loader struct {
+	report
+	options Options
+	origin  origin
+	// inputs outlive a failed attempt, so that Watch knows what to wait for.
+	inputs inputs
+
+	root   *node
+	config *Config
+}
+
+func newLoader(options Options, from origin) *loader {
+	return &loader{report: report{source: from.name}, options: options, origin: from}
+}
+
+func (l *loader) load() (*Config, error) {
+	if l.origin.path == "" {
+		return l.build(l.origin.text)
+	}
+	content, err := readFile(l.origin.path)
+	l.inputs.note(l.origin.path, content)
+	if l.origin.optional && errors.Is(err, fs.ErrNotExist) {
+		content, err = []byte("{}"), nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return l.build(content)
+}
+
+func (l *loader) build(content []byte) (*Config, error) {
+	tree, err := parseJSON(l.source, content)
+	if err != nil {
+		return nil, err
+	}
+	format, err := l.validate(tree)
+	if err != nil {
+		return nil, err
+	}
+	l.config = &Config{Source: l.describe(format), origin: l.origin}
+	for _, step := range []func() error{l.readServer, l.readHosts, l.importAliases, l.readRuntimeHosts, l.countHosts, l.readToolsets} {
+		if err := cmp.Or(step(), l.err()); err != nil {
+			return nil, err
+		}
+	}
+	inUse := []string{l.config.SSHConfigFile}
+	for _, file := range l.inputs.files {
+		inUse = append(inUse, file.path)
+	}
+	l.config.ProtectedPaths = protectedPaths(append(inUse, l.origin.path)...)
+	l.config.Warnings, l.config.inputs = l.warnings, l.inputs
+	return l.config, nil
+}
+
+// validate tells the tree's format and sets l.root.
+func (l *loader) validate(tree hujson.Value) (Format, error) {
+	format, telling := l.origin.format, ""
+	for _, member := range membersOf(&tree) {
+		key := unquote(member.Name)
+		switch found := formatOfKey(key); {
+		case found == "":
+		case telling == "":
+			format, telling = found, key
+		case found != format:
+			return "", runner.Errorf(runner.InvalidConfigShape, "%s mixes two formats: %s is a key of %s, and %s of %s", l.source, telling, format, key, found).
+				WithHint("Keep to one of them")
+		}
+	}
+	l.root = &node{}
+	validator{report: &l.report, lenient: format != HostmuxFormat, untrusted: l.origin.untrusted}.value(l.root, tree, format.shape())
+	return format, l.err()
+}
+
+func membersOf(value *hujson.Value) []hujson.ObjectMember {
+	if value != nil {
+		if object, ok := value.Value.(*hujson.Object); ok {
+			return object.Members
+		}
+	}
+	return nil
+}
+
+func (l *loader) describe(format Format) Source {
+	source := Source{Description: l.origin.name, Path: l.origin.path, Format: format, Untrusted: l.origin.untrusted, ReadOnlyReason: l.origin.readOnly}
+	if l.origin.optional && !exists(l.origin.path) {
+		source.Path, source.Description = defaultHostsFile(), defaultHostsFile()
+	}
+	if l.origin.via != "" {
+		source.Description += " (" + l.origin.via + ")"
+	}
+	if format == SSHPFormat && source.ReadOnlyReason == "" {
+		source.ReadOnlyReason = "an sshp-ai config keeps its hosts in a hosts file, which is edited by hand"
+	}
+	return source
+}
+
+// readServer reads the settings that belong to no host.
+func (l *loader) readServer() error {
+	c := l.config
+	c.AllowConfigEdits = l.options.AllowConfigEdits || l.root.get("allowConfigEdits").isTrue()
+	c.History = l.history()
+	if roots := l.root.get("localRoots"); roots == nil {
+		c.LocalRoots = defaultLocalRoots()
+	} else {
+		for _, root := range roots.all() {
+			c.LocalRoots = append(c.LocalRoots, l.localPath(root))
+		}
+	}
+	if l.options.AllowWrite && !l.options.namesHosts() {
+		l.warn("--allow-write applies only to --ssh-hosts and --allow-connect; the config's hosts keep their own policy")
+	}
+	var err error
+	c.SSHConfigFile, err = ExpandPath(cmp.Or(l.options.SSHConfigFile, l.root.get("sshConfigFile").asText()))
+	return err
+}
+
+func defaultHistory() History {
+	return History{
+		Limit: 500, RetentionDays: 30, LogOutput: true, OutputMaxLength: 10000,
+		RedactPatterns: []string{`(?i)password[=:]\S+`, `(?i)token[=:]\S+`, `(?i)secret[=:]\S+`},
+	}
+}
+
+// historyNode returns the object that holds the five history keys.
+func historyNode(root *node, format Format) *node {
+	if format == TerminaiFormat {
+		return root.get("defaults")
+	}
+	return root.get("history")
+}
+
+func (l *loader) history() History {
+	settings, history := historyNode(l.root, l.config.Source.Format), defaultHistory()
+	history.Limit = l.retention(settings.get("historyLimit"), history.Limit)
+	history.RetentionDays = l.retention(settings.get("historyRetentionDays"), history.RetentionDays)
+	history.LogOutput = settings.get("logOutput").boolOr(history.LogOutput)
+	history.OutputMaxLength = settings.get("outputMaxLength").numberOr(history.OutputMaxLength)
+	if patterns := settings.get("redactPatterns"); patterns != nil {
+		history.RedactPatterns = patterns.items
+	}
+	return history
+}
+
+func (l *loader) countHosts() error {
+	c := l.config
+	if len(c.Hosts) > maxHosts {
+		return l.tooManyHosts()
+	}
+	// A Terminai file starts out empty, and so does the one that Init writes.
+	if len(c.Hosts) > 0 || len(c.RuntimeHosts.Allow) > 0 || l.root.get("sshHosts") != nil || c.Source.Format == TerminaiFormat {
+		return nil
+	}
+	hint := "Add a host, or import aliases of your ssh config with sshHosts"
+	if hosts := l.root.get("hosts"); hosts != nil {
+		l.add(hosts, runner.NoHostsConfigured, "is empty", hint)
+	} else {
+		l.add(absent(l.root, "hosts"), runner.InvalidConfigShape, "is missing", hint)
+	}
+	return nil
+}
+
+func (l *loader) tooManyHosts() error {
+	return runner.Errorf(runner.TooLarge, "%s has more hosts than the limit of %d", l.source, maxHosts).
+		WithHint("Split the fleet between several servers")
+}
+
+// absent stands for a key that an object lacks, to give a problem its path.
+func absent(parent *node, key string) *node { return &node{parent: parent, spelling: key, key: key} }
+
+func (l *loader) readToolsets() error {
+	names := l.options.Toolsets
+	if len(names) == 0 {
+		listed := l.root.get("toolsets")
+		if names = listed.asList(); listed != nil && len(names) == 0 {
+			l.invalid(listed, "must name at least one toolset")
+		}
+	}
+	c := l.config
+	for _, name := range splitList(names) {
+		if !slices.Contains(toolsetNames(), Toolset(name)) {
+			return runner.Errorf(runner.InvalidArgument, "--toolsets names %q, which is not a toolset", name).
+				WithHint("Each must be %s", choiceShape(toolsetNames()...).describe())
+		}
+		if !slices.Contains(c.Toolsets, Toolset(name)) {
+			c.Toolsets = append(c.Toolsets, Toolset(name))
+		}
+	}
+	if len(c.Toolsets) > 0 {
+		return nil
+	}
+	c.Toolsets = []Toolset{c.Source.Format.defaults().toolset}
+	// The flags promise core, and no other toolset has ssh_connect.
+	if l.options.namesHosts() || len(c.RuntimeHosts.Allow) > 0 {
+		c.Toolsets = append(c.Toolsets, Core)
+	}
+	return nil
+}
+
+// splitList reads the values of a flag that takes a comma-separated list.
+func splitList(values []string) []string {
+	var items []string
+	for _, value := range values {
+		for item := range strings.SplitSeq(value, ",") {
+			if item = strings.TrimSpace(item); item != "" {
+				items = append(items, item)
+			}
+		}
+	}
+	return items
+}

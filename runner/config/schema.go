@@ -1,0 +1,64 @@
+package config
+
+import (
+	"encoding/json"
+)
+
+// jsonSchema is the part of JSON Schema that shapes need.
+type jsonSchema struct {
+	Dialect     string `json:"$schema,omitempty"`
+	Title       string `json:"title,omitempty"`
+	Description string `json:"description,omitempty"`
+
+	Type    string        `json:"type,omitempty"`
+	AnyOf   []*jsonSchema `json:"anyOf,omitempty"`
+	Enum    []string      `json:"enum,omitempty"`
+	Pattern string        `json:"pattern,omitempty"`
+	Minimum *int          `json:"minimum,omitempty"`
+	Maximum *int          `json:"maximum,omitempty"`
+
+	Items         *jsonSchema            `json:"items,omitempty"`
+	Properties    map[string]*jsonSchema `json:"properties,omitempty"`
+	PropertyNames *jsonSchema            `json:"propertyNames,omitempty"`
+	// Additional is a *jsonSchema, or false.
+	Additional any `json:"additionalProperties,omitempty"`
+}
+
+// Schema returns the JSON Schema of hostmux's own format, ending in a newline.
+func Schema() []byte {
+	root := hostmuxShape().schema()
+	root.Dialect, root.Title = "http://json-schema.org/draft-07/schema#", "hostmux configuration"
+	// Strings, numbers and maps with string keys always marshal.
+	text, _ := json.MarshalIndent(root, "", "  ")
+	return append(text, '\n')
+}
+
+func (s *shape) schema() *jsonSchema {
+	var forms []*jsonSchema
+	for _, kind := range s.kinds {
+		form := &jsonSchema{Type: kind}
+		forms = append(forms, form)
+		switch {
+		case kind == "integer":
+			form.Minimum, form.Maximum = &s.min, &s.max
+		case kind == "array":
+			form.Items = s.element.schema()
+		case kind == "object" && s.names != nil:
+			form.PropertyNames, form.Additional = &jsonSchema{Pattern: s.names.pattern}, s.element.schema()
+		case kind == "object":
+			form.Properties, form.Additional = map[string]*jsonSchema{}, false
+			for _, f := range s.fields {
+				form.Properties[f.name] = f.shape.schema()
+				form.Properties[f.name].Description = f.doc
+			}
+		case len(s.choices) > 0:
+			// An editor sees the file before substitution.
+			form.Enum = s.choices
+			forms = append(forms, &jsonSchema{Type: kind, Pattern: `\$\{[A-Za-z_]`})
+		}
+	}
+	if len(forms) == 1 {
+		return forms[0]
+	}
+	return &jsonSchema{AnyOf: forms}
+}

@@ -1,0 +1,217 @@
+package config
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"hostmux/runner"
+)
+
+const fetchTimeout = 15 * time.Second
+
+// An origin is the source that Load settled on. Reloads and edits go back to it
+// and never discover anew, so a file that appears later cannot take over.
+type origin struct {
+	// name stands for the source in messages, and via says how it was found.
+	name, via string
+	// path is the file to read. Without one, text is the content for good.
+	path string
+	text []byte
+	// optional is true for sshp-ai's config, whose hosts file is enough.
+	optional bool
+	// format is assumed for a file whose keys do not tell.
+	format    Format
+	untrusted bool
+	// readOnly says why a source without a path cannot be edited.
+	readOnly string
+}
+
+func locate(ctx context.Context, options Options) (origin, error) {
+	var given []string
+	for _, flag := range [][2]string{{"--config", options.File}, {"--config-url", options.URL}, {"--config-json", options.JSON}} {
+		if flag[1] != "" {
+			given = append(given, flag[0])
+		}
+	}
+	switch {
+	case len(given) > 1:
+		return origin{}, runner.Errorf(runner.ConflictingConfigSources, "%s cannot be combined", strings.Join(given, " and ")).
+			WithHint("Give only one of them")
+	case options.File != "":
+		return namedFile(options.File, "from --config", HostmuxFormat)
+	case options.URL != "":
+		return fetch(ctx, options)
+	case options.JSON != "":
+		return origin{
+			name: "--config-json", text: []byte(options.JSON), format: HostmuxFormat,
+			readOnly: "the config was given inline with --config-json",
+		}, nil
+	case options.namesHosts():
+		return origin{
+			name: "command-line flags", text: []byte(`{"toolsets": ["core"]}`), format: HostmuxFormat,
+			readOnly: "the hosts come from --ssh-hosts or --allow-connect, with no config file",
+		}, nil
+	}
+	return discover()
+}
+
+func namedFile(name, via string, format Format) (origin, error) {
+	path, err := ExpandPath(name)
+	if err != nil {
+		return origin{}, err
+	}
+	found := origin{name: path, via: via, path: path, format: format}
+	// A pipe, as in --config <(decrypt hosts.json), can be read only once.
+	if info, err := os.Stat(path); err == nil && info.Mode()&fs.ModeNamedPipe != 0 {
+		found.path, found.readOnly = "", "the config was read from a pipe"
+		found.text, err = readAll(path)
+		return found, err
+	}
+	return found, nil
+}
+
+type variable struct {
+	name   string
+	format Format
+}
+
+func configVariables() []variable {
+	return []variable{{"HOSTMUX_CONFIG", HostmuxFormat}, {"SSH_MCP_CONFIG", TerminaiFormat}, {"SSHP_AI_CONFIG", SSHPFormat}}
+}
+
+func discover() (origin, error) {
+	for _, v := range configVariables() {
+		if name := os.Getenv(v.name); name != "" {
+			return namedFile(name, "from $"+v.name, v.format)
+		}
+	}
+	// With no working directory the path is empty, which does not exist.
+	project, _ := filepath.Abs(ProjectFile)
+	for _, candidate := range []origin{
+		{path: project, via: "found in the working directory", format: HostmuxFormat, untrusted: true},
+		{path: UserFile(), via: "the user's config", format: HostmuxFormat},
+		{path: userPath("terminai", "config.json"), via: "Terminai's config", format: TerminaiFormat},
+		{path: userPath("sshp-ai", "config.json"), via: "sshp-ai's config", format: SSHPFormat, optional: true},
+	} {
+		if exists(candidate.path) || candidate.optional && exists(defaultHostsFile()) {
+			candidate.name = candidate.path
+			return candidate, nil
+		}
+	}
+	return origin{}, runner.Errorf(runner.NoConfigSource, "no config flag was given, and there is neither ./%s nor %s", ProjectFile, UserFile()).
+		WithHint("Serve aliases of your ssh config with --ssh-hosts 'web*,db1', or write a config with `hostmux init`")
+}
+
+// exists counts a dangling link, so that a config on a missing disk is an
+// error rather than a silent switch to the next source's hosts.
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+// protectedPaths lists what discovery could load, and the files in use.
+func protectedPaths(inUse ...string) []string {
+	paths := append([]string{ProjectFile, userPath("hostmux"), userPath("terminai"), userPath("sshp-ai")}, inUse...)
+	for _, v := range configVariables() {
+		paths = append(paths, os.Getenv(v.name))
+	}
+	var protected []string
+	for _, path := range paths {
+		if path, err := ExpandPath(path); err == nil && path != "" && !slices.Contains(protected, path) {
+			protected = append(protected, path)
+		}
+	}
+	return protected
+}
+
+// readFile refuses pipes and devices, which could block for ever.
+func readFile(path string) ([]byte, error) {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return nil, unreadable(path, errors.New("not a regular file"))
+	}
+	return readAll(path)
+}
+
+func readAll(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, unreadable(path, err)
+	}
+	defer file.Close()
+	content, err := io.ReadAll(io.LimitReader(file, maxConfigBytes+1))
+	if err != nil {
+		return nil, unreadable(path, err)
+	}
+	return content, nil
+}
+
+func unreadable(path string, err error) error {
+	return runner.Errorf(runner.ConfigFileNotFound, "cannot read %s: %w", path, withoutPath(err)).
+		WithHint("Check the path and its permissions, or write a config with `hostmux init`")
+}
+
+func withoutPath(err error) error {
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		return failure.Err
+	}
+	return err
+}
+
+func fetch(ctx context.Context, options Options) (origin, error) {
+	address, err := url.Parse(options.URL)
+	if err != nil || address.Scheme != "https" || address.Host == "" || address.User != nil {
+		return origin{}, runner.Errorf(runner.ConfigFetchFailed, "--config-url must be an https:// URL without a user or password").
+			WithHint("For any other source, save the file and pass it with --config")
+	}
+	// The query is left out of messages, since signed URLs carry their token there.
+	name := "https://" + address.Host + address.EscapedPath()
+	text, err := download(ctx, options.transport, address)
+	if err != nil {
+		if failure, ok := errors.AsType[*url.Error](err); ok {
+			err = failure.Err
+		}
+		return origin{}, runner.Errorf(runner.ConfigFetchFailed, "cannot fetch %s: %w", name, err).
+			WithHint("Check the URL and the server's certificate, or save the file and pass it with --config")
+	}
+	return origin{
+		name: name, via: "from --config-url", text: text, format: HostmuxFormat, untrusted: true,
+		readOnly: "the config was fetched with --config-url",
+	}, nil
+}
+
+func download(ctx context.Context, transport http.RoundTripper, address *url.URL) ([]byte, error) {
+	client := http.Client{Transport: transport, Timeout: fetchTimeout, CheckRedirect: checkRedirect}
+	defer client.CloseIdleConnections()
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+	response, err := client.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	if response.StatusCode/100 != 2 {
+		return nil, errors.New("the server answered " + response.Status)
+	}
+	return io.ReadAll(io.LimitReader(response.Body, maxConfigBytes+1))
+}
+
+func checkRedirect(next *http.Request, earlier []*http.Request) error {
+	if next.URL.Scheme != "https" {
+		return errors.New("it redirects to a URL that is not https")
+	}
+	if len(earlier) >= 10 {
+		return errors.New("it redirects more than 10 times")
+	}
+	return nil
+}

@@ -1,0 +1,121 @@
+package config
+
+import (
+	"context"
+	"crypto/sha256"
+	"os"
+	"slices"
+	"time"
+)
+
+const (
+	pollInterval = 250 * time.Millisecond
+	// Aliases are listed anew on every so many polls, which notices a change in
+	// a file that ssh config includes.
+	pollsPerListing = 8
+	// On some file systems two saves this close can leave the same time stamp.
+	stampResolution = 2 * time.Second
+)
+
+// inputs are all that one attempt at loading read.
+type inputs struct {
+	files   []inputFile
+	aliases *aliasList
+}
+
+type inputFile struct {
+	path   string
+	digest [sha256.Size]byte
+}
+
+type aliasList struct {
+	sshConfigFile string
+	names         []string
+}
+
+// note takes nil content for a file that could not be read.
+func (in *inputs) note(path string, content []byte) {
+	in.files = append(in.files, inputFile{path, digestOf(content)})
+}
+
+func digestOf(content []byte) [sha256.Size]byte {
+	if content == nil {
+		return [sha256.Size]byte{}
+	}
+	return sha256.Sum256(content)
+}
+
+// Watch calls changed after each saved change to the files that current came
+// from, with the new config or with why it does not load. An invalid save is
+// reported once. Watch returns when the context ends.
+func Watch(ctx context.Context, options Options, current *Config, changed func(*Config, error)) {
+	w := watcher{options: options, inputs: current.inputs, stamps: map[string]os.FileInfo{}}
+	if len(w.inputs.files) == 0 {
+		<-ctx.Done()
+		return
+	}
+	ticker := time.NewTicker(pollInterval)
+	defer ticker.Stop()
+	var pending error
+	for poll := 1; ; poll++ {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		if !w.filesChanged() && (poll%pollsPerListing != 0 || !w.aliasesChanged()) {
+			if pending != nil {
+				changed(nil, pending)
+				pending = nil
+			}
+			continue
+		}
+		attempt := newLoader(options, current.origin)
+		var next *Config
+		// An error waits for a quiet poll, since an editor may be half-way through its save.
+		if next, pending = attempt.load(); pending == nil {
+			changed(next, nil)
+		}
+		w.inputs = attempt.inputs
+		clear(w.stamps)
+	}
+}
+
+type watcher struct {
+	options Options
+	inputs  inputs
+	// stamps are of files known to match inputs, so that a poll is one stat each.
+	stamps map[string]os.FileInfo
+}
+
+func (w *watcher) filesChanged() bool {
+	for _, file := range w.inputs.files {
+		info, err := os.Stat(file.path)
+		if err == nil && sameStamp(w.stamps[file.path], info) {
+			continue
+		}
+		// A file that cannot be read has its own digest.
+		if content, _ := readFile(file.path); digestOf(content) != file.digest {
+			return true
+		}
+		if err == nil && time.Since(info.ModTime()).Abs() > stampResolution {
+			w.stamps[file.path] = info
+		}
+	}
+	return false
+}
+
+func sameStamp(before, now os.FileInfo) bool {
+	return before != nil && os.SameFile(before, now) && before.ModTime().Equal(now.ModTime()) &&
+		before.Size() == now.Size() && before.Mode() == now.Mode()
+}
+
+func (w *watcher) aliasesChanged() bool {
+	listed := w.inputs.aliases
+	if listed == nil {
+		return false
+	}
+	// A failure lists nothing, and the reload then reports it.
+	names, _ := w.options.ListAliases(listed.sshConfigFile)
+	return !slices.Equal(names, listed.names)
+}

@@ -1,0 +1,242 @@
+package policy
+
+import (
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// A scan looks for commands that deny and ask rules name, wherever bash or a
+// launcher such as sudo would run them.
+type scan struct {
+	rules    Rules
+	decision Decision
+	// work is how many more bytes may be examined. Each launcher has the rest of
+	// its line examined again, so a long chain of them costs its square.
+	work int
+	// fed means that something may be writing to a command's stdin.
+	fed bool
+	// listener is a shell that takes its script from stdin.
+	listener string
+}
+
+// A setting is what surrounds a command.
+type setting struct {
+	sudo bool
+	// document is the literal here-document on the command's stdin.
+	document *string
+	// asDash marks the second reading of a line, in which only a plain match counts.
+	asDash bool
+}
+
+// checkGuards applies the deny and ask rules.
+func (r Rules) checkGuards(op Operation) Decision {
+	s := scan{rules: r, decision: allow("no deny or ask rule matches"), work: 16 * maxCommandBytes, fed: op.Stdin}
+	if !r.hasGuards() {
+		return s.decision
+	}
+	in := setting{sudo: op.Sudo}
+	s.script(op.Command, in)
+	if op.Sudo {
+		s.apply(command{literal("sudo")}, setting{}) // for a line of redirections alone
+	}
+	if s.fed && s.listener != "" {
+		s.unreadable(s.listener, in, "it is a shell that takes commands from its input", "send the commands themselves as the command")
+	}
+	return s.decision
+}
+
+func (s *scan) done() bool { return s.decision.Verdict == Denied }
+
+func (s *scan) unreadable(part string, in setting, why, instead string) {
+	if in.asDash {
+		return
+	}
+	list := "disallowedCommands"
+	if len(s.rules.Deny) == 0 {
+		list = "askCommands"
+	}
+	s.decision = stricter(s.decision, deny(part, list, cite(part)+" is refused because it cannot be checked against "+list+": "+why, instead))
+}
+
+// spend charges for examining text, and reports whether the scan goes on.
+func (s *scan) spend(text string) bool {
+	if s.work -= len(text) + 1; s.work < 0 && !s.done() {
+		s.unreadable(text, setting{}, "it is nested too deeply", "split it into simpler commands")
+	}
+	return !s.done()
+}
+
+func (s *scan) script(text string, in setting) {
+	in.document = nil
+	// To the parser a CR is a blank, but to a shell it is a letter.
+	text = strings.ReplaceAll(text, "\r", "\x1f")
+	if strings.Contains(text, "\x00") {
+		s.unreadable(text, in, "it holds a NUL character", "remove it")
+	}
+	s.read(text, syntax.LangBash, in)
+
+	// Where the account's shell is dash, these pieces of bash run as commands.
+	if !in.asDash && slices.ContainsFunc([]string{"((", "[[", "&>", "$'", "$["}, func(piece string) bool { return strings.Contains(text, piece) }) {
+		in.asDash = true
+		s.read(strings.NewReplacer("$((", "$((", "((", "( (", "&>", "& >", "$'", "_'", "$[", "_[").Replace(text), syntax.LangPOSIX, in)
+	}
+}
+
+func (s *scan) read(text string, language syntax.LangVariant, in setting) {
+	if !s.spend(text) {
+		return
+	}
+	s.applyToLine(text)
+	// Statement by statement, as a shell runs those that precede a syntax error.
+	parser := syntax.NewParser(syntax.Variant(language), syntax.KeepComments(true))
+	var failure error
+	for stmt, err := range parser.StmtsSeq(strings.NewReader(text)) {
+		if err != nil {
+			failure = err
+			continue
+		}
+		s.applyToLine(strings.TrimSuffix(sourceOf(text, stmt), ";"))
+		syntax.Walk(stmt, func(node syntax.Node) bool {
+			s.visit(text, node, in)
+			return !s.done()
+		})
+	}
+	if failure != nil {
+		s.unreadable(text, in, "it does not parse as bash ("+shorten(failure.Error())+")", "correct its syntax")
+	}
+}
+
+func (s *scan) visit(text string, node syntax.Node, in setting) {
+	switch node := node.(type) {
+	case *syntax.Stmt:
+		s.statement(text, node, in)
+	case *syntax.BinaryCmd:
+		s.fed = s.fed || node.Op == syntax.Pipe || node.Op == syntax.PipeAll
+	case *syntax.ProcSubst, *syntax.CoprocClause:
+		s.fed = true
+	case *syntax.DeclClause:
+		cmd := command{literal(node.Variant.Value)}
+		for _, arg := range node.Args {
+			cmd = append(cmd, literal(sourceOf(text, arg)))
+		}
+		s.apply(cmd, in)
+	case *syntax.Comment:
+		at := min(int(node.Hash.Offset()), len(text))
+		line, _, _ := strings.Cut(text[at:], "\n")
+		if at > 0 && strings.IndexByte(" \t\n;&|(", text[at-1]) < 0 || strings.HasSuffix(line, `\`) {
+			s.unreadable(line, in, "a shell may not read this comment as it seems", "remove the comment")
+		}
+	}
+}
+
+func (s *scan) statement(text string, stmt *syntax.Stmt, in setting) {
+	for _, redirect := range stmt.Redirs {
+		switch redirect.Op {
+		case syntax.RdrIn, syntax.RdrInOut, syntax.DplIn, syntax.Hdoc, syntax.DashHdoc, syntax.WordHdoc:
+			s.fed = true
+			if len(stmt.Redirs) == 1 && redirect.N == nil {
+				in.document = literalDocument(text, redirect)
+			}
+		default:
+			s.fed = s.fed || redirect.N != nil && redirect.N.Value == "0"
+		}
+	}
+	call, ok := stmt.Cmd.(*syntax.CallExpr)
+	if !ok {
+		return
+	}
+	cmd := make(command, 0, len(call.Args))
+	for _, arg := range call.Args {
+		if cmd = appendWords(cmd, text, arg); len(cmd) > maxCommandBytes {
+			s.unreadable(sourceOf(text, call), setting{}, "its braces expand to too many words", "split it into simpler commands")
+			return
+		}
+	}
+	if len(cmd) > 0 {
+		s.command(cmd, in)
+	}
+}
+
+// literalDocument returns a here-document's text, or nil if the shell alters it.
+func literalDocument(text string, redirect *syntax.Redirect) *string {
+	if redirect.Op == syntax.WordHdoc {
+		if w := finishWord("", markParts(redirect.Word.Parts)); w.isKnown() {
+			return &w.text
+		}
+	}
+	if redirect.Hdoc == nil {
+		return nil
+	}
+	body, quoted := redirect.Hdoc.Lit(), strings.ContainsAny(sourceOf(text, redirect.Word), `'"\`)
+	if body == "" || strings.Contains(body, `\`) && (!quoted || redirect.Op == syntax.DashHdoc) {
+		return nil
+	}
+	return &body
+}
+
+// command examines cmd, and whatever it launches.
+func (s *scan) command(cmd command, in setting) {
+	if !s.spend(cmd.join(func(w word) string { return w.text })) {
+		return
+	}
+	program := cmd[0].base()
+	if program.splits || !program.isKnown() {
+		s.unreadable(cmd.source(), in, "an expansion or a wildcard hides the program's name", "spell out the name, and quote any variable in its directory")
+		return
+	}
+	s.apply(cmd, in)
+	s.follow(program.text, cmd, in)
+}
+
+// apply tests one command against the rules.
+func (s *scan) apply(cmd command, in setting) {
+	s.decide(func(rule string) (string, certainty) {
+		found := matchGuard(rule, cmd)
+		if found != certain && in.sudo {
+			if asRoot := cmd.underSudo(); matchGuard(rule, asRoot) > found {
+				return asRoot.source(), matchGuard(rule, asRoot)
+			}
+		}
+		if found == impossible || found == possible && in.asDash {
+			return "", impossible
+		}
+		return cmd.source(), found
+	})
+}
+
+// applyToLine serves rules such as "curl * | sh", which no simple command can match.
+func (s *scan) applyToLine(line string) {
+	s.decide(func(rule string) (string, certainty) {
+		if strings.ContainsAny(rule, "|&;<>") && matchCommand(rule, tidy(line)) {
+			return line, certain
+		}
+		return "", impossible
+	})
+}
+
+func (s *scan) decide(test func(rule string) (part string, found certainty)) {
+	if s.done() {
+		return
+	}
+	for _, rule := range s.rules.Deny {
+		switch part, found := test(tidy(rule)); found {
+		case certain:
+			s.decision = deny(part, rule, cite(part)+" is refused by the disallowedCommands rule "+cite(rule),
+				"the operator forbids this on this host: do without it, or ask them to run it")
+			return
+		case possible:
+			s.decision = deny(part, rule, cite(part)+" is refused because it could expand to match the disallowedCommands rule "+cite(rule),
+				"spell out its arguments, without variables, wildcards or xargs")
+			return
+		case impossible:
+		}
+	}
+	for _, rule := range s.rules.Ask {
+		if part, found := test(tidy(rule)); found != impossible {
+			s.decision = stricter(s.decision, needsApproval(part, rule))
+			return
+		}
+	}
+}

@@ -1,0 +1,157 @@
+package policy
+
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
+// A certainty says whether a command matches a rule, when the host has yet to
+// expand some of its words.
+type certainty int
+
+const (
+	impossible certainty = iota
+	possible
+	certain
+)
+
+// base drops the directory from a program's name.
+func (w word) base() word {
+	w.text, w.home = w.text[strings.LastIndexByte(w.text, '/')+1:], false
+	return w
+}
+
+// matchGuard tests a deny or ask rule. Unlike an allow rule it ignores the
+// program's directory, and as one word it takes in any arguments.
+func matchGuard(rule string, cmd command) certainty {
+	program, _, hasArguments := strings.Cut(rule, " ")
+	if !strings.Contains(program, "*") {
+		directory := strings.LastIndexByte(program, '/') + 1
+		if rule, program = rule[directory:], program[directory:]; program != cmd[0].base().text {
+			return impossible
+		}
+	}
+	if !hasArguments && (Match(rule, cmd[0].base().text) || Match(rule, cmd[0].text)) {
+		return certain
+	}
+	bare := append(command{cmd[0].base()}, cmd[1:]...)
+	bare[0].source = bare[0].text
+	found := impossible
+	for _, form := range []command{bare, cmd} {
+		if matchCommand(rule, form.source()) || matchCommand(rule, form.join(func(w word) string { return w.text })) {
+			return certain
+		}
+		if shorter, optional := strings.CutSuffix(rule, " *"); couldMatch(rule, form) || optional && couldMatch(shorter, form) {
+			found = possible
+		}
+	}
+	if found == possible && !slices.ContainsFunc(cmd, func(w word) bool { return w.home || !w.isKnown() }) {
+		return certain
+	}
+	return found
+}
+
+// A progress holds, for each offset in a rule, whether the text so far can have
+// matched the rule up to there.
+type progress struct {
+	rule    string
+	reached []bool
+}
+
+// couldMatch reports whether some expansion of cmd matches the rule.
+func couldMatch(rule string, cmd command) bool {
+	p := progress{rule: rule, reached: make([]bool, len(rule)+1)}
+	p.reached[0] = true
+	p.skipStars()
+	p.read(cmd[0].text)
+	for _, arg := range cmd[1:] {
+		spellings := arg.spellings(rule)
+		next := p.afterWord(spellings)
+		if arg.splits && strings.Trim(arg.text, anyText) == "" {
+			next.merge(p)
+		}
+		for arg.isPattern() && next.merge(next.afterWord(spellings)) {
+			// A wildcard can give any number of words.
+		}
+		if p = next; !slices.Contains(p.reached, true) {
+			return false
+		}
+	}
+	return p.reached[len(rule)]
+}
+
+// spellings lists the ways in which a rule may have written the argument.
+func (w word) spellings(rule string) []string {
+	spellings := []string{w.text}
+	if w.home {
+		user, _, _ := strings.Cut(w.text, "/")
+		for _, homes := range []string{"/home/", "/Users/"} {
+			if strings.Contains(rule, homes) {
+				spellings = append(spellings, homes+anyName+w.text[len(user):])
+			}
+		}
+		spellings = append(spellings, "/root"+w.text[len(user):])
+	}
+	if strings.Contains(w.text, "/") {
+		for _, text := range spellings {
+			spellings = append(spellings, path.Clean(text))
+		}
+	}
+	return spellings
+}
+
+func (p progress) afterWord(spellings []string) progress {
+	var after progress
+	for i, text := range spellings {
+		one := progress{rule: p.rule, reached: slices.Clone(p.reached)}
+		one.read(" ")
+		one.read(text)
+		if i == 0 {
+			after = one
+		} else {
+			after.merge(one)
+		}
+	}
+	return after
+}
+
+// merge adds other's offsets to p, and reports whether any was new.
+func (p progress) merge(other progress) (grew bool) {
+	for at, reached := range other.reached {
+		if reached && !p.reached[at] {
+			p.reached[at], grew = true, true
+		}
+	}
+	return grew
+}
+
+func (p progress) read(text string) {
+	for i := range len(text) {
+		switch char := text[i]; {
+		// Against a rule that names no program, every variable on the host
+		// would be a possible match, so there a variable matches only a *.
+		case char == anyText[0] && !strings.HasPrefix(p.rule, "*"):
+			p.advanceWhile(func(byte) bool { return true })
+		case char == anyName[0]:
+			p.advanceWhile(func(next byte) bool { return next != '/' && next != ' ' })
+		default:
+			for at := len(p.rule); at >= 0; at-- {
+				p.reached[at] = at > 0 && p.reached[at-1] && p.rule[at-1] == char || p.reached[at] && at < len(p.rule) && p.rule[at] == '*'
+			}
+			p.skipStars()
+		}
+	}
+}
+
+func (p progress) skipStars() {
+	p.advanceWhile(func(next byte) bool { return next == '*' })
+}
+
+func (p progress) advanceWhile(passes func(next byte) bool) {
+	for at := range len(p.rule) {
+		if p.reached[at] && passes(p.rule[at]) {
+			p.reached[at+1] = true
+		}
+	}
+}

@@ -104,28 +104,34 @@ func (l *loader) build(content []byte) (*Config, error) {
 
 // validate tells the tree's format and sets l.root.
 func (l *loader) validate(tree hujson.Value) (Format, error) {
-	format, telling := l.origin.format, ""
-	for _, member := range membersOf(&tree) {
-		key := unquote(member.Name)
-		switch found := formatOfKey(key); {
-		case found == "":
-		case telling == "":
-			format, telling = found, key
-		case found != format:
-			return "", runner.Errorf(runner.InvalidConfigShape, "%s mixes two formats: %s is a key of %s, and %s of %s", l.source, telling, format, key, found).
-				WithHint("Keep to one of them")
-		}
+	format, err := l.origin.formatOf(tree)
+	if err != nil {
+		return "", err
 	}
 	l.root = &node{}
 	validator{report: &l.report, lenient: format != HostmuxFormat, untrusted: l.origin.untrusted}.value(l.root, tree, format.shape())
 	return format, l.err()
 }
 
-func membersOf(value *hujson.Value) []hujson.ObjectMember {
-	if value != nil {
-		if object, ok := value.Value.(*hujson.Object); ok {
-			return object.Members
+func (o origin) formatOf(tree hujson.Value) (Format, error) {
+	format, telling := o.format, ""
+	for _, member := range membersOf(tree) {
+		key := unquote(member.Name)
+		switch found := formatOfKey(key); {
+		case found == "":
+		case telling == "":
+			format, telling = found, key
+		case found != format:
+			return "", runner.Errorf(runner.InvalidConfigShape, "%s mixes two formats: %q is a key of %s, and %q of %s", o.name, telling, format, key, found).
+				WithHint("Keep to one of them")
 		}
+	}
+	return format, nil
+}
+
+func membersOf(value hujson.Value) []hujson.ObjectMember {
+	if object, ok := value.Value.(*hujson.Object); ok {
+		return object.Members
 	}
 	return nil
 }
@@ -139,7 +145,7 @@ func (l *loader) describe(format Format) Source {
 		source.Description += " (" + l.origin.via + ")"
 	}
 	if format == SSHPFormat && source.ReadOnlyReason == "" {
-		source.ReadOnlyReason = "an sshp-ai config keeps its hosts in a hosts file, which is edited by hand"
+		source.ReadOnlyReason = sshpIsReadOnly
 	}
 	return source
 }

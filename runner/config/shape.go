@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -89,6 +90,16 @@ func (s *shape) or(kind string) *shape {
 func (s *shape) field(name string) *field {
 	for i := range s.fields {
 		if s.fields[i].name == name {
+			return &s.fields[i]
+		}
+	}
+	return nil
+}
+
+// byKey finds a field by hostmux's own name for it.
+func (s *shape) byKey(key string) *field {
+	for i, f := range s.fields {
+		if cmp.Or(f.key, f.name) == key {
 			return &s.fields[i]
 		}
 	}

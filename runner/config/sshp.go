@@ -12,6 +12,8 @@ import (
 	"hostmux/runner/policy"
 )
 
+const sshpIsReadOnly = "an sshp-ai config keeps its hosts in a hosts file, which is edited by hand"
+
 func defaultHostsFile() string { return userPath("sshp-ai", "hosts") }
 
 func (l *loader) readSSHPHosts() error {

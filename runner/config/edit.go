@@ -1,0 +1,320 @@
+package config
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/tailscale/hujson"
+
+	"hostmux/runner"
+)
+
+// An Edit is a change to a config file. All of its parts are saved, or none.
+type Edit struct {
+	// Revision, if set, must be the file's current one, or the edit gets FILE_CHANGED.
+	Revision string `json:"revision,omitempty"`
+	// Literal is for edits that come from a model. It refuses ${ in values, which
+	// would read the server's environment, and a new host that would take the
+	// name of an imported one.
+	Literal bool `json:"-"`
+
+	AddHost    *HostEdit `json:"addHost,omitempty"`
+	UpdateHost *HostEdit `json:"updateHost,omitempty"`
+	// RemoveHost names a host of the file, or one that sshHosts imports.
+	RemoveHost string        `json:"removeHost,omitempty"`
+	SetGlobal  *GlobalFields `json:"setGlobal,omitempty"`
+	// ImportAliases are aliases of ssh config to add to sshHosts.
+	ImportAliases []string `json:"importAliases,omitempty"`
+}
+
+// A HostEdit names a host and the fields to set on it.
+type HostEdit struct {
+	Name string `json:"name"`
+	// NewName, if set, renames the host that is updated.
+	NewName string `json:"newName,omitempty"`
+	HostFields
+}
+
+// Apply makes an edit to the file that current came from, as it is now, and
+// returns the new config. It saves nothing unless the result loads. Where one
+// value is at fault the error is a *FieldError.
+func Apply(ctx context.Context, options Options, current *Config, edit Edit) (*Config, error) {
+	if err := checkEditable(current); err != nil {
+		return nil, err
+	}
+	var next *Config
+	err := rewrite(ctx, current.origin.path, func(content []byte) ([]byte, error) {
+		if edit.Revision != "" && edit.Revision != revisionOf(content) {
+			return nil, fileChanged(current.origin.path)
+		}
+		edited, err := editContent(content, current, edit)
+		if err != nil {
+			return nil, err
+		}
+		l := newLoader(options, current.origin)
+		l.inputs.note(current.origin.path, edited)
+		if next, err = l.build(edited); err != nil {
+			return nil, err
+		}
+		return edited, checkImported(next, edit.ImportAliases)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return next, nil
+}
+
+func checkImported(next *Config, aliases []string) error {
+	served := make(map[string]bool, len(next.Hosts))
+	for i := range next.Hosts {
+		served[next.Hosts[i].Alias] = true
+	}
+	for _, alias := range aliases {
+		if !served[alias] {
+			return refuse(runner.NotFound, "sshHosts", "cannot import "+quoteShort(alias), "It must be a Host of the ssh config that no ! glob of sshHosts excludes")
+		}
+	}
+	return nil
+}
+
+func refuse(code runner.Code, field, problem, hint string) error {
+	return &FieldError{Path: field, Field: field, Problem: problem, Err: runner.Errorf(code, "%s %s", field, problem).WithHint("%s", hint)}
+}
+
+// An editor changes one file's syntax tree.
+type editor struct {
+	Edit
+	current *Config
+	format  Format
+	shape   *shape
+	root    block
+}
+
+func editContent(content []byte, current *Config, edit Edit) ([]byte, error) {
+	tree, err := parseJSON(current.origin.name, content)
+	if err != nil {
+		return nil, err
+	}
+	format, err := current.origin.formatOf(tree)
+	if err != nil {
+		return nil, err
+	}
+	if format == SSHPFormat {
+		return nil, readOnly(sshpIsReadOnly)
+	}
+	e := editor{Edit: edit, current: current, format: format, shape: format.shape(), root: rootBlock(tree)}
+	if err := cmp.Or(e.removeHost(), e.updateHost(), e.addHost(), e.setGlobal(), e.importAliases()); err != nil {
+		return nil, err
+	}
+	return encodeLike(content, tree)
+}
+
+// section returns a top-level object under the format's own name for it.
+func (e editor) section(key string) (block, *shape) {
+	f := e.shape.byKey(key)
+	return e.root.child(f.name), f.shape
+}
+
+func (e editor) serves(alias string) bool {
+	return slices.ContainsFunc(e.current.Hosts, func(host Host) bool { return host.Alias == alias })
+}
+
+func (e editor) checkNewName(hosts block, name string) error {
+	if hosts.find(name) >= 0 || e.Literal && e.serves(name) && e.RemoveHost != name {
+		return refuse(runner.AlreadyExists, "name", quoteShort(name)+" is taken by another host", "Choose another name, or update that host")
+	}
+	return e.checkLiteral("name", name)
+}
+
+func (e editor) addHost() error {
+	if e.AddHost == nil {
+		return nil
+	}
+	hosts, entries := e.section("hosts")
+	name, fields := e.AddHost.Name, e.AddHost.HostFields
+	if err := e.checkNewName(hosts, name); err != nil {
+		return err
+	}
+	entry := hosts.child(name)
+	if e.format == TerminaiFormat {
+		entry.set("name", hujson.String(name))
+	} else if isEmpty(fields.Type) {
+		fields.Type = new(string(runner.SSH))
+		if !isEmpty(fields.Distro) {
+			fields.Type = new(string(runner.WSL))
+		}
+	}
+	return e.write(entry, entries.element, fields.bindings())
+}
+
+func isEmpty(text *string) bool { return text == nil || *text == "" }
+
+func (e editor) updateHost() error {
+	if e.UpdateHost == nil {
+		return nil
+	}
+	hosts, entries := e.section("hosts")
+	name, newName := e.UpdateHost.Name, e.UpdateHost.NewName
+	i := hosts.find(name)
+	if i < 0 {
+		return e.notInFile(name)
+	}
+	entry := hosts.child(name)
+	if newName != "" && newName != name {
+		if err := e.checkNewName(hosts, newName); err != nil {
+			return err
+		}
+		hosts.Members[i].Name.Value = hujson.String(newName)
+		if e.format == TerminaiFormat {
+			entry.set("name", hujson.String(newName))
+		}
+	}
+	return e.write(entry, entries.element, e.UpdateHost.bindings())
+}
+
+func (e editor) notInFile(name string) error {
+	hint := "Check the name against the list of hosts"
+	if e.serves(name) {
+		hint = "It may be imported from ssh config: change it there, or add a host with its own settings"
+	}
+	return refuse(runner.UnknownHost, "name", quoteShort(name)+" is not a host that the config file defines", hint)
+}
+
+func (e editor) removeHost() error {
+	name := e.RemoveHost
+	if name == "" {
+		return nil
+	}
+	globs := e.root.list("sshHosts")
+	// Whatever imported this name would bring the host back, without its own rules.
+	remaining := slices.DeleteFunc(slices.Clone(globs), func(glob string) bool { return glob == name })
+	if e.isImportedBy(remaining, name) {
+		remaining = append(remaining, "!"+name)
+	}
+	imported := !slices.Equal(globs, remaining)
+	if imported {
+		e.root.setList("sshHosts", remaining)
+	}
+	if e.root.get(e.shape.byKey("hosts").name) == nil && imported {
+		return nil
+	}
+	hosts, _ := e.section("hosts")
+	if hosts.find(name) < 0 && !imported {
+		return e.notInFile(name)
+	}
+	hosts.unset(name)
+	// An empty sshHosts is what lets a config without hosts load.
+	if e.format == HostmuxFormat && len(hosts.Members) == 0 && e.AddHost == nil {
+		e.root.setList("sshHosts", remaining)
+	}
+	return nil
+}
+
+func (e editor) isImportedBy(globs []string, alias string) bool {
+	listed := e.current.inputs.aliases
+	if listed == nil || !slices.Contains(listed.names, alias) {
+		return false
+	}
+	expanded := make([]string, len(globs))
+	for i, glob := range globs {
+		expanded[i] = substitute(glob)
+	}
+	selected, _ := selectAliases([]string{alias}, expanded)
+	return len(selected) > 0
+}
+
+func (e editor) importAliases() error {
+	if len(e.ImportAliases) == 0 {
+		return nil
+	}
+	globs := e.root.list("sshHosts")
+	for _, alias := range e.ImportAliases {
+		if !isImportable(alias) {
+			return refuse(runner.InvalidHostName, "sshHosts", "cannot import "+quoteShort(alias), "A selector could not name it")
+		}
+		globs = slices.DeleteFunc(globs, func(glob string) bool { return glob == "!"+alias })
+		if !slices.Contains(globs, alias) {
+			globs = append(globs, alias)
+		}
+	}
+	e.root.setList("sshHosts", globs)
+	return nil
+}
+
+func (e editor) setGlobal() error {
+	if e.SetGlobal == nil {
+		return nil
+	}
+	history := "history"
+	if e.format == TerminaiFormat {
+		history = "defaults"
+	}
+	return cmp.Or(e.writeSection("defaults", e.SetGlobal.bindings()), e.writeSection(history, e.SetGlobal.historyBindings()))
+}
+
+// writeSection leaves no empty section behind where there was none.
+func (e editor) writeSection(key string, bindings []binding) error {
+	name := e.shape.byKey(key).name
+	existed := e.root.find(name) >= 0
+	section, s := e.section(key)
+	err := e.write(section, s, bindings)
+	if !existed && len(section.Members) == 0 {
+		e.root.unset(name)
+	}
+	return err
+}
+
+func (e editor) write(into block, s *shape, bindings []binding) error {
+	for _, b := range bindings {
+		var err error
+		switch f := s.byKey(b.key); {
+		case f == nil:
+			// Terminai's hosts are all of type ssh, and have no distro.
+			if !isEmpty(*b.text) && (b.key != "type" || **b.text != string(runner.SSH)) {
+				err = refuse(runner.Unsupported, b.key, "is not supported by Terminai's format", "WSL hosts need hostmux's own format")
+			}
+		case b.text != nil && *b.text != nil:
+			err = e.checkLiteral(b.key, **b.text)
+			writeText(into, f.name, **b.text)
+		case b.list != nil && *b.list != nil:
+			err = e.checkLiteral(b.key, **b.list...)
+			writeList(into, f.name, **b.list)
+		case b.flag != nil && *b.flag != nil:
+			into.set(f.name, hujson.Bool(**b.flag))
+		case b.number == nil || *b.number == nil:
+		case **b.number == 0 && f.shape.min > 0:
+			into.unset(f.name)
+		default:
+			into.set(f.name, hujson.Int(int64(**b.number)))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func writeText(into block, name, text string) {
+	if text == "" {
+		into.unset(name)
+	} else if old, ok := into.get(name).(hujson.Literal); !ok || old.Kind() != '"' || old.String() != text {
+		into.set(name, hujson.String(text))
+	}
+}
+
+// writeList keeps a list that is emptied, since an empty allowedCommands still
+// makes an allow list, and adds an empty one only where none means a default.
+func writeList(into block, name string, items []string) {
+	if len(items) > 0 || into.find(name) >= 0 || name == "redactPatterns" {
+		into.setList(name, items)
+	}
+}
+
+func (e editor) checkLiteral(field string, values ...string) error {
+	if e.Literal && slices.ContainsFunc(values, func(value string) bool { return strings.Contains(value, "${") }) {
+		return refuse(runner.InvalidArgument, field, "must not hold ${", "Give the value itself; only a person can add a reference to the server's environment")
+	}
+	return nil
+}

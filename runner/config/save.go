@@ -1,0 +1,145 @@
+package config
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"github.com/rogpeppe/go-internal/lockedfile"
+	"github.com/rogpeppe/go-internal/robustio"
+	"github.com/tailscale/hujson"
+	"golang.org/x/text/encoding/unicode"
+
+	"hostmux/runner"
+)
+
+// encodeLike turns a tree from parseJSON into bytes in the original's encoding.
+func encodeLike(original []byte, tree hujson.Value) ([]byte, error) {
+	text := bytes.TrimSuffix(tree.Pack(), []byte("\n"))
+	encoding := unicode.UTF8
+	switch {
+	case bytes.HasPrefix(original, []byte("\xef\xbb\xbf")):
+		encoding = unicode.UTF8BOM
+	case bytes.HasPrefix(original, []byte("\xff\xfe")):
+		encoding = unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
+	case bytes.HasPrefix(original, []byte("\xfe\xff")):
+		encoding = unicode.UTF16(unicode.BigEndian, unicode.UseBOM)
+	}
+	return encoding.NewEncoder().Bytes(text)
+}
+
+// rewrite replaces a file's content by what change makes of it, as one step to
+// every other hostmux. A link stays a link.
+func rewrite(ctx context.Context, name string, change func(content []byte) ([]byte, error)) error {
+	path, err := filepath.EvalSymlinks(name)
+	if err != nil {
+		return unreadable(name, err)
+	}
+	unlock, err := lock(ctx, path+".lock")
+	if err != nil {
+		return unsaved(path, err)
+	}
+	defer unlock()
+	before, err := readFile(path)
+	if err != nil {
+		return err
+	}
+	after, err := change(before)
+	if err != nil || bytes.Equal(before, after) {
+		return err
+	}
+	staged, err := stage(path, after)
+	if err != nil {
+		return unsaved(path, err)
+	}
+	defer os.Remove(staged)
+	// A text editor takes no lock.
+	if now, err := readFile(path); err != nil || !bytes.Equal(now, before) {
+		return fileChanged(path)
+	}
+	if err := ctx.Err(); err != nil {
+		return unsaved(path, err)
+	}
+	if err := robustio.Rename(staged, path); err != nil {
+		return unsaved(path, err)
+	}
+	return nil
+}
+
+// lock uses a file of its own, since the rename replaces the config's inode.
+func lock(ctx context.Context, path string) (unlock func(), err error) {
+	// In a cloned repository this could be a link, planted to create a file elsewhere.
+	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
+		return nil, errors.New(path + " is not a regular file")
+	}
+	type outcome struct {
+		unlock func()
+		err    error
+	}
+	locked := make(chan outcome)
+	go func() {
+		unlock, err := lockedfile.MutexAt(path).Lock()
+		select {
+		case locked <- outcome{unlock, err}:
+		case <-ctx.Done():
+			if err == nil {
+				unlock()
+			}
+		}
+	}()
+	select {
+	case got := <-locked:
+		return got.unlock, got.err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+// stage writes content beside path, with the same mode and owner.
+func stage(path string, content []byte) (string, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return "", err
+	}
+	// The rename would succeed, but whoever took write permission away meant it.
+	if info.Mode().Perm()&0o222 == 0 {
+		return "", fs.ErrPermission
+	}
+	file, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".*.tmp")
+	if err != nil {
+		return "", err
+	}
+	if err := cmp.Or(copyOwner(file, info), file.Chmod(info.Mode().Perm()), finish(file, content)); err != nil {
+		return "", errors.Join(err, os.Remove(file.Name()))
+	}
+	return file.Name(), nil
+}
+
+// finish writes a new file through to the disk and closes it.
+func finish(file *os.File, content []byte) error {
+	_, err := file.Write(content)
+	return cmp.Or(err, file.Sync(), file.Close())
+}
+
+func fileChanged(path string) error {
+	return runner.Errorf(runner.FileChanged, "%s was changed elsewhere, so nothing was saved", path).
+		WithHint("Read it again and repeat the edit")
+}
+
+func unsaved(path string, err error) error {
+	code, hint := runner.OperationFailed, "Nothing was changed"
+	switch {
+	case errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
+		return runner.AsError(err)
+	case errors.Is(err, fs.ErrPermission), errors.Is(err, syscall.EROFS):
+		code, hint = runner.PermissionDenied, "The file and its directory must both be writable"
+	case errors.Is(err, syscall.ENOSPC):
+		code, hint = runner.DiskFull, "Free some space; nothing was changed"
+	}
+	return runner.Errorf(code, "cannot save %s: %w", path, withoutPath(err)).WithHint("%s", hint)
+}

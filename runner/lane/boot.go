@@ -1,0 +1,105 @@
+package lane
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"io"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"hostmux/runner"
+	"hostmux/runner/shell"
+)
+
+// A session is a POSIX sh on the host that waits for its one line. All that
+// start-up files printed has been read.
+type session struct {
+	runner.Process
+	stdout, stderr *markedStream
+	terminal       bool
+	mark           string
+}
+
+func (s *session) Stdout() io.Reader { return s.stdout }
+func (s *session) Stderr() io.Reader { return s.stderr }
+
+// boot sends nothing before the mark: a start-up file could swallow an early
+// line, or hand it to another shell.
+func (p *Pool) boot(ctx context.Context, terminal *runner.TerminalSize) (*session, error) {
+	s := &session{terminal: terminal != nil, mark: rand.Text()}
+	line := shell.Boot(s.mark)
+	if s.terminal {
+		line = shell.BootTerminal(s.mark)
+	}
+	process, err := p.link.Start(ctx, runner.Command{Line: line, Terminal: terminal})
+	if err != nil {
+		return nil, err
+	}
+	s.Process, s.stdout, s.stderr = process, newMarkedStream(process.Stdout()), newMarkedStream(process.Stderr())
+
+	var silent atomic.Bool
+	timer := time.AfterFunc(p.options.StartTimeout, func() {
+		silent.Store(true)
+		_ = process.Close()
+	})
+	defer timer.Stop()
+	defer context.AfterFunc(ctx, func() { _ = process.Close() })()
+
+	printed, err := s.awaitMark()
+	if err == nil && p.options.LoginShell {
+		if err = s.send(shell.Login(line)); err == nil {
+			printed, err = s.awaitMark()
+		}
+	}
+	if err == nil {
+		return s, nil
+	}
+	_, cause := process.Wait()
+	_ = process.Close()
+	switch {
+	case ctx.Err() != nil:
+		return nil, context.Cause(ctx)
+	case silent.Load():
+		return nil, p.noShell("gave no answer within "+p.options.StartTimeout.String(), printed)
+	case cause != nil:
+		return nil, cause
+	}
+	return nil, p.noShell("ended without one", printed)
+}
+
+func (p *Pool) noShell(outcome, printed string) error {
+	if printed = strings.TrimSpace(printed); printed != "" {
+		outcome += ", and said: " + printed
+	}
+	return runner.Errorf(runner.NoPOSIXShell, "%s was asked for a POSIX shell but %s", p.options.Host, outcome).
+		WithHint(`For Windows, a network device or a forced command, set "shell": "raw" on this host. ` +
+			"Otherwise look for a start-up file that reads input, exits or starts another shell")
+}
+
+// awaitMark also returns what came before the mark.
+func (s *session) awaitMark() (printed string, err error) {
+	stdout, stderr := runner.NewOutput(400), runner.NewOutput(400)
+	var streams errgroup.Group
+	if !s.terminal {
+		streams.Go(func() error { return s.stderr.copyUntil(stderr, []byte(s.mark)) })
+	}
+	err = s.stdout.copyUntil(stdout, []byte(s.mark))
+	if err = cmp.Or(err, streams.Wait()); err == nil {
+		return "", nil
+	}
+	result := runner.Capture{Stdout: stdout, Stderr: stderr}.Result()
+	return result.Stdout + result.Stderr, err
+}
+
+// send gives the session its line.
+func (s *session) send(line string) error {
+	if _, err := io.WriteString(s.Stdin(), line); err != nil || !s.terminal {
+		return err
+	}
+	_, err := s.awaitMark()
+	return err
+}

@@ -1,0 +1,217 @@
+// Package lane keeps POSIX shells open over a link, so that a command costs one
+// round trip and no local process, and shares the link's sessions between them
+// and direct channels.
+package lane
+
+import (
+	"context"
+	"crypto/rand"
+	"io"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"hostmux/runner"
+	"hostmux/runner/shell"
+)
+
+const (
+	// killWait covers the host's pause between TERM and KILL.
+	killWait = 2 * time.Second
+	// drainWait is how long a finished command's pipes may stay open before the
+	// lane is left to whatever holds them.
+	drainWait = time.Second
+)
+
+// A lane is one kept-open shell. The protocol is described in lane.sh.
+type lane struct {
+	session *session
+	mark    []byte
+	// gone is closed once both streams have ended and the process is released.
+	gone chan struct{}
+	// dropped is true if the transport ended the lane; it is set before gone closes.
+	dropped bool
+	// onReady is called each time that the lane can take another request.
+	onReady func(*lane)
+
+	// idleSince belongs to the pool's mutex.
+	idleSince time.Time
+
+	mu      sync.Mutex
+	call    *call
+	ready   int // streams that have said "ready"
+	retired bool
+	drain   *time.Timer
+}
+
+// A call is the request that a lane is serving.
+type call struct {
+	// writers are stdout and stderr, each nil once its stream has ended.
+	writers [2]io.Writer
+	exit    Exit
+	// marks counts the streams whose end mark has come.
+	marks int
+	done  chan struct{}
+}
+
+func newLane(s *session, onReady func(*lane)) (*lane, error) {
+	// The first byte is rare in output, so little is ever held back as a
+	// possible start of the mark.
+	mark := "\x1e" + rand.Text()
+	if err := s.send(shell.Lane(mark)); err != nil {
+		_ = s.Close()
+		return nil, runner.Errorf(runner.ConnectionLost, "the shell ended as soon as it had started").WithHint("Try again")
+	}
+	l := &lane{session: s, mark: []byte(mark + " "), gone: make(chan struct{}), onReady: onReady}
+	l.drain = time.AfterFunc(drainWait, l.retire)
+	l.drain.Stop()
+	return l, nil
+}
+
+// serve reads the lane until it ends.
+func (l *lane) serve() {
+	var stderr sync.WaitGroup
+	stderr.Go(func() { l.read(l.session.stderr, 1) })
+	l.read(l.session.stdout, 0)
+	l.mu.Lock()
+	expected := l.retired
+	l.retireLocked()
+	l.mu.Unlock()
+	stderr.Wait()
+	_, cause := l.session.Wait()
+	l.dropped = !expected && cause != nil
+	_ = l.session.Close()
+	l.mu.Lock()
+	l.drain.Stop()
+	l.mu.Unlock()
+	close(l.gone)
+}
+
+func (l *lane) read(stream *markedStream, index int) {
+	output := streamWriter{l, index}
+	for stream.copyUntil(output, l.mark) == nil {
+		report, err := stream.line()
+		if err != nil {
+			return
+		}
+		if report == "ready" {
+			stream.shrink()
+			l.streamReady()
+		} else {
+			l.streamEnded(index, report)
+		}
+	}
+}
+
+// A streamWriter drops what arrives while no call is listening.
+type streamWriter struct {
+	lane  *lane
+	index int
+}
+
+func (w streamWriter) Write(data []byte) (int, error) {
+	w.lane.mu.Lock()
+	defer w.lane.mu.Unlock()
+	if call := w.lane.call; call != nil && call.writers[w.index] != nil {
+		return call.writers[w.index].Write(data)
+	}
+	return len(data), nil
+}
+
+func (l *lane) streamEnded(index int, report string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	call := l.call
+	if call == nil {
+		return
+	}
+	call.writers[index] = nil
+	if call.marks++; call.marks < len(call.writers) {
+		return
+	}
+	status, how, _ := strings.Cut(report, " ")
+	call.exit.Status, _ = strconv.Atoi(status)
+	call.exit.Signaled = strings.HasPrefix(how, "signal")
+	l.call = nil
+	close(call.done)
+	if strings.HasSuffix(how, "last") {
+		l.retireLocked()
+	} else if !l.retired {
+		l.drain = time.AfterFunc(drainWait, l.retire)
+	}
+}
+
+func (l *lane) streamReady() {
+	l.mu.Lock()
+	if l.ready++; l.ready < 2 {
+		l.mu.Unlock()
+		return
+	}
+	l.ready = 0
+	// A call that is still open has lost its end marks, as when the command
+	// killed a relay.
+	usable := l.call == nil && !l.retired && l.drain.Stop()
+	l.mu.Unlock()
+	if usable {
+		l.onReady(l)
+	} else {
+		l.retire()
+	}
+}
+
+// retire ends the lane's input, on which the host ends the lane and any command
+// that it is running.
+func (l *lane) retire() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.retireLocked()
+}
+
+func (l *lane) retireLocked() {
+	if l.retired {
+		return
+	}
+	l.retired = true
+	_ = l.session.Stdin().Close()
+	// A frozen link, or a process that was left running, keeps the streams open.
+	l.drain = time.AfterFunc(killWait, func() { _ = l.session.Close() })
+}
+
+// run returns ErrNotStarted if the request cannot have reached the host.
+func (l *lane) run(ctx context.Context, line string, request Request) (Exit, error) {
+	c := &call{writers: [2]io.Writer{request.Stdout, request.Stderr}, done: make(chan struct{})}
+	l.mu.Lock()
+	if l.retired {
+		l.mu.Unlock()
+		return Exit{}, ErrNotStarted
+	}
+	l.call = c
+	l.mu.Unlock()
+
+	stop := context.AfterFunc(ctx, l.retire)
+	// The host runs no line that lacks its newline, which is the last byte.
+	written, _ := io.WriteString(l.session.Stdin(), line)
+	if written < len(line) {
+		l.retire()
+	}
+	select {
+	case <-c.done:
+	case <-l.gone:
+	}
+	interrupted := !stop()
+	switch {
+	case interrupted:
+		return Exit{}, context.Cause(ctx)
+	case c.marks == len(c.writers):
+		return c.exit, nil
+	case written < len(line):
+		return Exit{}, ErrNotStarted
+	}
+	return Exit{}, lostMidway()
+}
+
+func lostMidway() error {
+	return runner.Errorf(runner.ConnectionLost, "the connection was lost after the request was sent, so it may or may not have taken effect").
+		WithHint("It was not repeated. Check the host's state before you send it again; the next call reconnects")
+}

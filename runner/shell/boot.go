@@ -1,0 +1,54 @@
+package shell
+
+import "strings"
+
+// Boot is the command line that gets a POSIX sh under any login shell, fish
+// and tcsh included. It prints mark on both streams, then runs one Line from
+// its input. The mark is printed in two halves, so that a forced command which
+// merely echoes the line does not pass for a shell.
+func Boot(mark string) string {
+	announce := printMark(mark)
+	return bootLine(announce + "; " + announce + ` >&2; IFS= read -r l && eval "$l"`)
+}
+
+// BootTerminal is Boot for a session with a terminal, which has one stream and
+// would echo and shorten the line. It prints mark once more when the terminal
+// is back to normal.
+func BootTerminal(mark string) string {
+	announce := printMark(mark)
+	return bootLine(`t=$(stty -g); stty raw -echo; ` + announce + `; IFS= read -r l && stty "$t" && ` +
+		announce + ` && eval "$l"`)
+}
+
+func printMark(mark string) string {
+	half := len(mark) / 2
+	return "printf %s%s " + mark[:half] + " " + mark[half:]
+}
+
+// bootLine's body has no quote, backslash, newline or "!", which is what every
+// login shell reads alike. The last word tells a shell that has no use for it
+// nothing, and from bash it lists the functions that start-up files defined.
+func bootLine(body string) string {
+	return "exec sh -c " + Quote(body) + " sh \"`typeset -F`\""
+}
+
+// Start is the first line for a booted shell: it defines what invocations rely
+// on, then runs command.
+func Start(command string) string {
+	return defineNewline + Line("eval "+Quote(script("prelude.sh")+command))
+}
+
+// Login is the line that makes a booted shell read the account's login files
+// and run boot again.
+func Login(boot string) string {
+	return Start("hm_login " + Quote(boot))
+}
+
+// Lane is the line that turns a booted shell into a lane. The mark must not
+// hold a character that printf reads specially.
+func Lane(mark string) string {
+	return Start(strings.Join([]string{"hm_mark=" + Quote(mark), script("tree.sh", "lane.sh")}, "\n"))
+}
+
+// defineNewline comes before anything that Line has touched.
+const defineNewline = `hm_nl=$(printf '\nx'); hm_nl=${hm_nl%x}; `

@@ -1,0 +1,61 @@
+package shell
+
+import (
+	"cmp"
+	"strings"
+
+	"hostmux/runner"
+)
+
+// classify reads the C locale's text for an errno out of a utility's message.
+// The reason ends a line and a path does not, so a path cannot pass for one.
+func classify(stderr string) (runner.Code, string) {
+	for line := range strings.Lines(strings.ToLower(stderr)) {
+		for _, known := range []struct {
+			reason string
+			code   runner.Code
+		}{
+			{"no such file or directory", runner.NotFound},
+			{"permission denied", runner.PermissionDenied},
+			{"operation not permitted", runner.PermissionDenied},
+			{"read-only file system", runner.PermissionDenied},
+			{"no space left on device", runner.DiskFull},
+			{"quota exceeded", runner.DiskFull},
+			{"file too large", runner.DiskFull},
+			{"is a directory", runner.InvalidArgument},
+			{"not a directory", runner.InvalidArgument},
+			{"not a regular file", runner.InvalidArgument},
+			{"file name too long", runner.InvalidArgument},
+			{"too many levels of symbolic links", runner.InvalidArgument},
+			{"file exists", runner.AlreadyExists},
+			{"changed since it was read", runner.FileChanged},
+			{"the content arrived incomplete", runner.ConnectionLost},
+		} {
+			if strings.HasSuffix(strings.TrimSpace(line), known.reason) {
+				return known.code, known.reason
+			}
+		}
+	}
+	return runner.OperationFailed, cmp.Or(strings.ToValidUTF8(strings.TrimSpace(stderr), "\uFFFD"), "the host gave no reason")
+}
+
+// Failure turns what a failed script printed into an error. The action
+// completes "cannot ...", as in "read /etc/motd".
+func Failure(action, stderr string) *runner.Error {
+	code, reason := classify(stderr)
+	err := runner.Errorf(code, "cannot %s: %s", action, reason)
+	switch code {
+	case runner.NotFound:
+		return err.WithHint("Check the path; a relative one starts at the remote home")
+	case runner.PermissionDenied:
+		return err.WithHint("Use sudo where the host allows it, or a path that the account may use")
+	case runner.DiskFull:
+		return err.WithHint("The old content is whole. Free some space and try again")
+	case runner.FileChanged:
+		return err.WithHint("Nothing was written. Read the file again, then repeat the edit")
+	case runner.ConnectionLost:
+		return err.WithHint("The old content is whole. Try again")
+	default:
+		return err.WithHint("Check what the path names on the host")
+	}
+}

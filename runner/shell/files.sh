@@ -1,0 +1,18 @@
+# shellcheck shell=sh
+# What the scripts of the file tools share.
+
+# Messages are parsed, and names are bytes.
+export LC_ALL=C
+
+fail() {
+	echo "$1" >&2
+	exit 1
+}
+
+# Says why $1 is no regular file. ls tells "missing" from "not allowed to look".
+need_file() {
+	[ -f "$1" ] && return
+	[ -d "$1" ] && fail "is a directory"
+	ls -dL "$1" >/dev/null && fail "not a regular file"
+	exit 1
+}

@@ -1,0 +1,126 @@
+package shell
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"hostmux/runner"
+)
+
+// An Invocation is a script and all that it is started with.
+type Invocation struct {
+	Script string
+	// Args become $1 and on. The account's shell gets none.
+	Args []Word
+	// AccountShell runs Script under the account's own shell, where that is
+	// Bourne-like, and not under sh. Under Sudo it is always sh.
+	AccountShell bool
+	// Dir is a remote path; empty means the home directory.
+	Dir string
+	// Env's keys must pass IsVariableName.
+	Env  map[string]string
+	Sudo *Sudo
+}
+
+// Sudo says how to become root. With no password, sudo may not ask for one.
+type Sudo struct{ Password string }
+
+// Render returns the command that runs the invocation and then exits. It needs
+// what Start defines, and is fit for Line. It may hold the sudo password, so it
+// must never become a process's argument or be stored.
+func (inv Invocation) Render() string {
+	if inv.Sudo != nil {
+		return inv.renderSudo()
+	}
+	var command string
+	if inv.Dir != "" {
+		command = "hm_enter " + string(Path(inv.Dir)) + "; "
+	}
+	command += inv.exports()
+	if inv.AccountShell {
+		return command + "hm_account " + Quote(inv.Script)
+	}
+	return command + "hm_sh " + join(Text(inv.Script), inv.Args...)
+}
+
+func (inv Invocation) exports() string {
+	var text strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(inv.Env)) {
+		text.WriteString("export " + Quote(name+"="+inv.Env[name]) + "; ")
+	}
+	return text.String()
+}
+
+func (inv Invocation) renderSudo() string {
+	var exports string
+	words := []Word{Text("trap '' TERM\n" + script("tree.sh") + `hm_end_tree "$1" "$1"`)}
+	if len(inv.Env) > 0 {
+		// sudo clears the environment, and arguments are there for all to see.
+		exports = "export " + Quote("HOSTMUX_ENV="+inv.exports()) + "; "
+		words = append(words, "--preserve-env=HOSTMUX_ENV")
+	}
+	words = append(append(words, "--"), inv.sudoCommand()...)
+	return exports + "{ " + Print([]byte(inv.Sudo.Password+"\n")) + " | (hm_sh " +
+		join(Text(script("sudo.sh")), words...) + ") 8<&0 <&7 7<&-; } 7<&0; exit"
+}
+
+// sudoCommand leaves a plain command bare, so that a sudoers file which names
+// single commands admits it.
+func (inv Invocation) sudoCommand() []Word {
+	if inv.Dir != "" || len(inv.Env) > 0 {
+		prepare := script("prelude.sh") + `eval "${HOSTMUX_ENV-}"; unset HOSTMUX_ENV; hm_enter "$1"; shift; hm_sh "$@"`
+		return append([]Word{"sh", "-c", Text(prepare), "sh", Path(inv.Dir), Text(inv.Script)}, inv.Args...)
+	}
+	fields := strings.Fields(inv.Script)
+	if len(fields) == 0 || strings.Contains(fields[0], "=") || !consistsOf(inv.Script, letters+"0123456789 ./=:@%+,-") {
+		return append([]Word{"sh", "-c", Text(inv.Script), "sh"}, inv.Args...)
+	}
+	words := make([]Word, len(fields))
+	for i, field := range fields {
+		words[i] = Text(field)
+	}
+	return words
+}
+
+func join(first Word, rest ...Word) string {
+	var text strings.Builder
+	text.WriteString(string(first))
+	for _, word := range rest {
+		text.WriteString(" " + string(word))
+	}
+	return text.String()
+}
+
+// StartFailure tells from how an invocation ended whether its script never
+// ran, because the directory or sudo refused. Otherwise it returns nil.
+func (inv Invocation) StartFailure(status int, stderr string) error {
+	if why, ok := strings.CutPrefix(stderr, "hostmux: cannot enter the working directory\n"); ok && status == 125 {
+		code, reason := classify(why)
+		return runner.Errorf(code, "cannot enter the working directory %s: %s; nothing ran", inv.Dir, reason).
+			WithHint("Give a directory that exists on the host; ~ is the remote home")
+	}
+	if inv.Sudo != nil && status != 0 {
+		return sudoFailure(stderr)
+	}
+	return nil
+}
+
+func sudoFailure(stderr string) error {
+	const setPassword = "Set sudoPassword for this host in the config, or allow the command with NOPASSWD in sudoers"
+	for _, known := range []struct{ text, reason, hint string }{
+		{"incorrect password attempt", "it refused the configured password", "Correct sudoPassword in the config"},
+		{"sudo: a password is required", "it wants a password", setPassword},
+		{"is not in the sudoers file", "the account is not in sudoers", "Ask the host's operator for the right, or leave out sudo"},
+		{"is not allowed to execute", "sudoers does not allow this command", "Where sudoers names single commands, send one plain command, with no cwd or env"},
+		{"sudo: sorry, you must have a tty", "sudoers requires a terminal", "Turn off requiretty for this account"},
+		{"sudo: not found", "it is not installed", "Install sudo on the host, or leave out sudo"},
+		{"sudo: command not found", "it is not installed", "Install sudo on the host, or leave out sudo"},
+	} {
+		// What sudo itself says is short; more than that is a command's output.
+		if len(stderr) < 16<<10 && strings.Contains(stderr, known.text) {
+			return runner.Errorf(runner.SudoFailed, "sudo ran nothing: %s", known.reason).WithHint("%s", known.hint)
+		}
+	}
+	return nil
+}

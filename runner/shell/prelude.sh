@@ -1,0 +1,67 @@
+# shellcheck shell=sh disable=SC2086
+# What a rendered invocation relies on. $1 is not empty if the login shell is
+# bash and its start-up files defined functions.
+
+hm_has_functions=${1-}
+# A lane sets this to a program that gives its arguments a group of their own.
+hm_detach=
+
+hm_home() {
+	eval "printf %s ~$1"
+}
+
+hm_enter() {
+	cd "$1" 2>/dev/null && return
+	echo "hostmux: cannot enter the working directory" >&2
+	LC_ALL=C ls -d "$1/." >&2
+	exit 125
+}
+
+hm_sh() {
+	hm_script=$1
+	shift
+	exec $hm_detach sh -c "$hm_script" sh "$@"
+}
+
+hm_login() {
+	case ${SHELL##*/} in
+	bash | zsh | fish | *ksh | dash | ash) exec "$SHELL" -l -c "$1" ;;
+	esac
+	exec sh -l -c "$1"
+}
+
+# The start-up files ran when the session began, and what they exported is
+# inherited. Reading them for each command would repeat their output and their
+# cost, so what else they defined is noted once, here, and replayed.
+hm_note_definitions() {
+	hm_noted=1
+	case ${SHELL##*/} in
+	bash)
+		[ "$hm_has_functions" ] || return 0
+		# shellcheck disable=SC2016
+		set -- '[ "$(typeset -F)" ] || { . /etc/profile; . ~/.bash_profile || . ~/.profile; }
+		{ echo shopt -s extglob; typeset -f; shopt -p extglob; } >&3'
+		;;
+	zsh)
+		[ -s "${ZDOTDIR:-$HOME}/.zshenv" ] || return 0
+		set -- '{ typeset -f; alias -L; } >&3'
+		;;
+	*) return 0 ;;
+	esac
+	hm_definitions=$("$SHELL" -c "$1" 3>&1 </dev/null >/dev/null 2>&1)
+}
+
+# Runs a command as sshd would: under the account's shell, by its bare name.
+hm_account() {
+	[ "${hm_noted-}" ] || hm_note_definitions
+	case ${SHELL##*/} in
+	bash) hm_flag=--norc ;;
+	zsh) hm_flag=-f ;;
+	sh | dash | ash | *ksh) hm_flag= ;;
+	*) hm_sh "$1" ;;
+	esac
+	[ "${hm_definitions-}" ] || exec $hm_detach "$SHELL" $hm_flag -c "$1" "${SHELL##*/}"
+	exec $hm_detach "$SHELL" $hm_flag -c ". /dev/fd/9 2>/dev/null; exec 9<&-; $1" "${SHELL##*/}" 9<<-END
+		$hm_definitions
+	END
+}

@@ -1,0 +1,98 @@
+package shell
+
+import (
+	"bytes"
+	"crypto/rand"
+	"strconv"
+	"strings"
+)
+
+// ReadLines prints at most limit bytes of a file from line offset, which
+// counts from 1, or from the end if negative.
+func ReadLines(path string, offset, limit int) Invocation {
+	return Invocation{
+		Script: script("files.sh", "read.sh"),
+		Args:   []Word{Path(path), Number(int64(offset)), Number(int64(limit))},
+	}
+}
+
+// ParseLines returns the content that ReadLines printed and the line it really
+// starts at: a file may have fewer lines than a negative offset asks for.
+func ParseLines(stdout []byte, offset int) (content []byte, start int) {
+	if offset > 0 {
+		return stdout, offset
+	}
+	header, content, _ := bytes.Cut(stdout, []byte("\n"))
+	count, _ := strconv.Atoi(string(bytes.TrimSpace(header))) // An empty file prints no count.
+	return content, -count
+}
+
+// A MultiRead reads several files in one go.
+type MultiRead struct {
+	Invocation
+	boundary string
+}
+
+// ReadMany prints at most limit bytes of each file.
+func ReadMany(paths []string, limit int) MultiRead {
+	boundary := rand.Text()
+	args := []Word{Text(boundary), Number(int64(limit))}
+	for _, path := range paths {
+		args = append(args, Path(path))
+	}
+	return MultiRead{Invocation{Script: script("files.sh", "read_many.sh"), Args: args}, boundary}
+}
+
+// A FilePart is one file's share of a MultiRead's output.
+type FilePart struct {
+	Content []byte
+	// Stderr is empty if the file was read.
+	Stderr string
+}
+
+// Parse returns a part for each file that the script got through.
+func (r MultiRead) Parse(stdout []byte, stderr string) []FilePart {
+	contents := bytes.Split(stdout, []byte(r.boundary))
+	messages := strings.Split(stderr, r.boundary)
+	parts := make([]FilePart, min(len(contents), len(messages))-1)
+	for i := range parts {
+		parts[i] = FilePart{contents[i], messages[i]}
+	}
+	return parts
+}
+
+// Snapshot prints a file's checksum and at most limit bytes of it.
+func Snapshot(path string, limit int) Invocation {
+	return Invocation{Script: script("files.sh", "snapshot.sh"), Args: []Word{Path(path), Number(int64(limit))}}
+}
+
+// ParseSnapshot splits what Snapshot printed.
+func ParseSnapshot(stdout []byte) (checksum string, content []byte) {
+	header, content, _ := bytes.Cut(stdout, []byte("\n"))
+	return string(header), content
+}
+
+// Resolve prints two forms of each path: absolute as written, and with every
+// link followed.
+func Resolve(paths []string) Invocation {
+	const each = `for path; do resolve "$path"; case $path in /*) ;; *) path=$PWD/$path ;; esac; ` +
+		`printf '%s\0%s\0' "$path" "$resolved"; done`
+	args := make([]Word, len(paths))
+	for i, path := range paths {
+		args[i] = Path(path)
+	}
+	return Invocation{Script: script("files.sh", "resolve.sh") + each, Args: args}
+}
+
+// A ResolvedPath is one path in the two forms that Resolve prints.
+type ResolvedPath struct{ Written, Physical string }
+
+// ParseResolved returns the paths in the order that Resolve was given them.
+func ParseResolved(stdout []byte) []ResolvedPath {
+	fields := strings.Split(string(stdout), "\x00")
+	paths := make([]ResolvedPath, (len(fields)-1)/2)
+	for i := range paths {
+		paths[i] = ResolvedPath{fields[2*i], fields[2*i+1]}
+	}
+	return paths
+}

@@ -1,0 +1,28 @@
+package shell
+
+import (
+	"embed"
+	"strings"
+)
+
+//go:embed *.sh
+var scripts embed.FS
+
+// script joins embedded files, less their comments and indentation: a shell
+// reads a request one byte to a system call.
+func script(names ...string) string {
+	var text strings.Builder
+	for _, name := range names {
+		source, err := scripts.ReadFile(name)
+		if err != nil {
+			panic(err) // The names are constants.
+		}
+		for line := range strings.Lines(string(source)) {
+			line = strings.TrimLeft(line, "\t")
+			if line != "\n" && !strings.HasPrefix(line, "#") {
+				text.WriteString(line)
+			}
+		}
+	}
+	return text.String()
+}

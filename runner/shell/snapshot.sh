@@ -1,0 +1,6 @@
+# shellcheck shell=sh
+# Prints the checksum of file $1, then at most $2 bytes of it. In this order, a
+# change between the two makes the later write fail.
+
+need_file "$1"
+cksum <"$1" && exec head -c "$2" "$1"

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"sync"
 	"testing"
 )
@@ -31,22 +32,31 @@ func BuildBinary() (string, error) {
 // The go command takes these from the time before a test changed them.
 var (
 	startDir, _ = os.Getwd()
-	startEnv    = append(os.Environ(), "CGO_ENABLED=0")
+	startEnv    = os.Environ()
 )
 
 // buildOnce builds into the checkout's cache, so that there is nothing to clean
 // up and an unchanged program is not linked again.
 var buildOnce = sync.OnceValues(func() (string, error) {
-	goCommand := func(args ...string) (string, error) {
-		cmd := exec.Command("go", args...)
-		cmd.Dir, cmd.Env = startDir, startEnv
-		return commandOutput(cmd)
-	}
-	module, err := goCommand("env", "GOMOD")
+	module, err := commandOutput(goCommand("env", "GOMOD"))
 	if err != nil {
 		return "", err
 	}
-	path := filepath.Join(filepath.Dir(module), ".cache", "test", "hostmux")
-	_, err = goCommand("build", "-buildvcs=false", "-o", path, "hostmux/cmd/hostmux")
+	dir := filepath.Join(filepath.Dir(module), ".cache", "test")
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return "", err
+	}
+	path := filepath.Join(dir, "hostmux")
+	build := goCommand("build", "-buildvcs=false", "-o", path, "hostmux/cmd/hostmux")
+	// Linking on the same file system replaces the file in one step, while
+	// other test processes may be running it.
+	build.Env = append(build.Env, "GOTMPDIR="+dir)
+	_, err = commandOutput(build)
 	return path, err
 })
+
+func goCommand(args ...string) *exec.Cmd {
+	cmd := exec.Command("go", args...)
+	cmd.Dir, cmd.Env = startDir, append(slices.Clip(startEnv), "CGO_ENABLED=0")
+	return cmd
+}

@@ -27,7 +27,7 @@ func (h *Host) Processes() []Process { return h.processesAmong(listProcesses()) 
 
 func (h *Host) processesAmong(all []Process) []Process {
 	return slices.DeleteFunc(descendants(all, h.server.pid()), func(p Process) bool {
-		return p.Parent == h.server.pid() && strings.Contains(p.Command, h.server.name) && strings.Contains(p.Command, h.dir)
+		return p.PID == h.server.servicePID
 	})
 }
 

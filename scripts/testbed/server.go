@@ -77,8 +77,8 @@ func (h *Host) sshdCommand(path string) ([]string, error) {
 	if !hasKeyword(lines, "Subsystem") {
 		lines = append(lines, "Subsystem sftp "+sftpServer(sshd))
 	}
-	environment := "SetEnv PATH=" + path
-	if !Privileged() && nssWrapper() == "" {
+	environment := `SetEnv "PATH=` + path + `"`
+	if redirectsSessions() {
 		// sshd starts the real account's shell in the real home. That shell
 		// must find no start-up files, and hands over to the host's own.
 		home := h.Home
@@ -108,14 +108,17 @@ func (h *Host) sshdCommand(path string) ([]string, error) {
 	return []string{sshd, "-D", "-e", "-f", config}, os.WriteFile(config, []byte(strings.Join(lines, "\n")+"\n"), 0o644)
 }
 
+// redirectsSessions reports whether sshd can see only the real account.
+func redirectsSessions() bool { return !Privileged() && nssWrapper() == "" }
+
 func hasKeyword(lines []string, keyword string) bool {
 	return slices.ContainsFunc(lines, func(line string) bool { return strings.HasPrefix(line, keyword) })
 }
 
-// sftpServer prefers the separate program, which works from the entry script too.
+// sftpServer is the separate program where the entry script has to start it.
 func sftpServer(sshd string) string {
 	program := filepath.Join(filepath.Dir(sshd), "../lib/openssh/sftp-server")
-	if _, err := os.Stat(program); err == nil {
+	if _, err := os.Stat(program); err == nil && redirectsSessions() {
 		return program
 	}
 	return "internal-sftp"
@@ -162,6 +165,10 @@ exec "$SHELL" "$@"
 // links to the programs that the options leave.
 func (h *Host) sessionPath() (string, error) {
 	if !h.options.BusyBox && len(h.options.Without) == 0 {
+		// The scripts unpack programs there for an ordinary user.
+		if extra := os.Getenv("HOSTMUX_TEST_EXTRA_PATH"); extra != "" {
+			return systemPath + ":" + extra, nil
+		}
 		return systemPath, nil
 	}
 	list := systemPrograms

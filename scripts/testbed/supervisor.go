@@ -5,7 +5,6 @@ package testbed
 import (
 	"encoding/json"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"strings"
@@ -17,6 +16,8 @@ const (
 	// serviceVariable holds a service as JSON, and turns the program into its
 	// supervisor.
 	serviceVariable = "HOSTMUX_TESTBED_SERVICE"
+	// serviceStarted is what the supervisor logs before its service's pid.
+	serviceStarted = "testbed: the service is process "
 	// serviceEnded is what the supervisor logs when its service ends.
 	serviceEnded = "testbed: the service ended"
 	// patience bounds waits that take milliseconds on an idle machine.
@@ -45,6 +46,8 @@ type supervisor struct {
 	name    string
 	logPath string
 	stop    func() error
+	// servicePID is known once awaitLog has succeeded.
+	servicePID int
 }
 
 func supervise(spec service, logPath string) (*supervisor, error) {
@@ -69,8 +72,8 @@ func supervise(spec service, logPath string) (*supervisor, error) {
 		SysProcAttr: supervisorAttributes(spec),
 	}
 	// The end of this pipe stops the service, however the caller ends.
-	var lifeline io.Closer
-	if lifeline, err = cmd.StdinPipe(); err != nil {
+	lifeline, err := cmd.StdinPipe()
+	if err != nil {
 		return nil, err
 	}
 	if err := cmd.Start(); err != nil {
@@ -99,8 +102,9 @@ func (s *supervisor) awaitLog(text string) error {
 		if strings.Contains(log, serviceEnded) || time.Now().After(deadline) {
 			return fmt.Errorf("%s did not start:\n%s", s.name, log)
 		}
-		if strings.Contains(log, text) {
-			return nil
+		if _, rest, started := strings.Cut(log, serviceStarted); started && strings.Contains(log, text) {
+			_, err := fmt.Sscan(rest, &s.servicePID)
+			return err
 		}
 	}
 }

@@ -73,6 +73,7 @@ func runSupervisor(encoded string) error {
 	if err != nil {
 		return err
 	}
+	fmt.Fprintf(os.Stderr, "%s%d\n", serviceStarted, child.Pid)
 	childless := make(chan struct{})
 	go func() {
 		reap(child.Pid)

@@ -1,0 +1,217 @@
+package openssh
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"hostmux/runner"
+)
+
+// askpassVariable holds a login's token and the socket to ask at. Jump hosts
+// inherit it, so it is not enough to obtain a secret.
+const askpassVariable = "HOSTMUX_ASKPASS"
+
+const askpassTimeout = time.Minute
+
+type question struct {
+	Token  string `json:"token"`
+	Prompt string `json:"prompt"`
+	// Asker is the id of the ssh that wants to know.
+	Asker int `json:"asker"`
+}
+
+// Askpass answers ssh's question, if ssh started this process to ask one. Call
+// it first in main with the arguments, and exit with status if it was handled.
+func Askpass(args []string) (status int, handled bool) {
+	token, socket, ok := strings.Cut(os.Getenv(askpassVariable), " ")
+	if !ok || len(args) == 0 {
+		return 0, false
+	}
+	switch os.Getenv("SSH_ASKPASS_PROMPT") {
+	case "none": // A notice, such as to touch a hardware key.
+		return 0, true
+	case "confirm":
+		return 1, true
+	}
+	answer := ask(socket, question{Token: token, Prompt: args[len(args)-1], Asker: os.Getppid()})
+	if !strings.HasSuffix(answer, "\n") {
+		// ssh takes a failure here for an empty password and sends it, so wait
+		// to be ended along with ssh.
+		time.Sleep(askpassTimeout)
+		return 1, true
+	}
+	if _, err := fmt.Fprint(os.Stdout, answer); err != nil {
+		return 1, true
+	}
+	return 0, true
+}
+
+func ask(socket string, q question) string {
+	conn, err := new(net.Dialer).DialContext(context.Background(), "unix", socket)
+	if err != nil {
+		return ""
+	}
+	defer func() { _ = conn.Close() }()
+	if json.NewEncoder(conn).Encode(q) != nil {
+		return ""
+	}
+	answer, _ := io.ReadAll(conn)
+	return string(answer)
+}
+
+// An askpassServer answers the questions of the logins in progress.
+type askpassServer struct {
+	program  string
+	listener net.Listener
+	serving  sync.WaitGroup
+
+	mu     sync.Mutex
+	logins map[string]*prompter
+}
+
+func listenForQuestions(program, socket string) (*askpassServer, error) {
+	listener, err := new(net.ListenConfig).Listen(context.Background(), "unix", socket)
+	if err != nil {
+		return nil, err
+	}
+	s := &askpassServer{program: program, listener: listener, logins: make(map[string]*prompter)}
+	s.serving.Go(func() {
+		for {
+			conn, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			go s.answer(conn)
+		}
+	})
+	return s, nil
+}
+
+func (s *askpassServer) close() {
+	_ = s.listener.Close()
+	s.serving.Wait()
+}
+
+func (s *askpassServer) answer(conn net.Conn) {
+	defer func() { _ = conn.Close() }()
+	_ = conn.SetDeadline(time.Now().Add(askpassTimeout))
+	var q question
+	if json.NewDecoder(io.LimitReader(conn, 1<<16)).Decode(&q) != nil {
+		return
+	}
+	s.mu.Lock()
+	p := s.logins[q.Token]
+	s.mu.Unlock()
+	if p == nil {
+		return
+	}
+	<-p.started
+	if p.ssh == nil {
+		return
+	}
+	if answer, ok := p.decide(q); ok {
+		_, _ = io.WriteString(conn, answer+"\n")
+	} else {
+		p.ssh.Kill() // There is no other way to say no.
+	}
+}
+
+// A prompter holds the secrets of one login.
+type prompter struct {
+	server *askpassServer
+	token  string
+	target runner.Target
+	// started is closed once ssh is set, or never will be.
+	started chan struct{}
+	ssh     *runner.LocalProcess
+
+	mu     sync.Mutex
+	record promptRecord
+}
+
+// A promptRecord says what a login asked, and holds no secret.
+type promptRecord struct {
+	gavePassword, gavePassphrase bool
+	// refused is the question that ended the login.
+	refused string
+	// fromTarget is true where the last question was not a jump host's.
+	fromTarget bool
+}
+
+func (s *askpassServer) register(target runner.Target) *prompter {
+	p := &prompter{server: s, token: rand.Text(), target: target, started: make(chan struct{})}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.logins[p.token] = p
+	return p
+}
+
+func (p *prompter) environment() []string {
+	return []string{
+		"SSH_ASKPASS=" + p.server.program,
+		"SSH_ASKPASS_REQUIRE=force",
+		askpassVariable + "=" + p.token + " " + p.server.listener.Addr().String(),
+	}
+}
+
+func (p *prompter) serve(ssh *runner.LocalProcess) {
+	p.ssh = ssh
+	close(p.started)
+}
+
+func (p *prompter) unregister() promptRecord {
+	if p.ssh == nil {
+		close(p.started)
+	}
+	p.server.mu.Lock()
+	delete(p.server.logins, p.token)
+	p.server.mu.Unlock()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.record
+}
+
+func (p *prompter) decide(q question) (answer string, ok bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	// A prompt's text cannot tell a jump host from the target; who asks can.
+	fromTarget := q.Asker == p.ssh.Pid()
+	p.record.fromTarget = fromTarget
+	if key, isKey := strings.CutPrefix(q.Prompt, "Enter passphrase for key '"); isKey {
+		// ssh cuts the path at 100 characters.
+		ours := p.target.Key == "" || strings.HasPrefix(p.target.Key, strings.TrimSuffix(key, "': "))
+		if !fromTarget || !ours || p.target.Passphrase == "" {
+			return "", true // ssh skips the key, and sends nothing.
+		}
+		p.record.gavePassphrase = true
+		return p.target.Passphrase, true
+	}
+	if fromTarget && p.target.Password != "" && !p.record.gavePassword && isPasswordPrompt(q.Prompt) {
+		p.record.gavePassword = true
+		return p.target.Password, true
+	}
+	p.record.refused = q.Prompt
+	return "", false
+}
+
+func isHostKeyPrompt(prompt string) bool {
+	return strings.Contains(prompt, "continue connecting")
+}
+
+// isPasswordPrompt allows for keyboard-interactive, where the words are the server's.
+func isPasswordPrompt(prompt string) bool {
+	if strings.HasPrefix(prompt, "(") { // "(user@host) "
+		_, prompt, _ = strings.Cut(prompt, ") ")
+	}
+	prompt = strings.ToLower(prompt)
+	return strings.Contains(prompt, "passw") && !isHostKeyPrompt(prompt) &&
+		!strings.Contains(prompt, "one-time") && !strings.Contains(prompt, "new passw")
+}

@@ -1,0 +1,203 @@
+package openssh
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"hostmux/runner"
+)
+
+// A failure is a failed login, placed on the hop where it happened.
+type failure struct {
+	*route
+	*attempt
+	// jump is the jump host at fault, or empty for the target.
+	jump string
+}
+
+// explain turns a failed login into its cause, hop and fix.
+func (r *route) explain(a *attempt) *runner.Error {
+	f := failure{route: r, attempt: a, jump: r.failedJump(a)}
+	log := &a.log
+	switch {
+	case log.containing("Bad configuration option", "bad configuration options", "Bad owner or permissions on", "command-line line ", "command-line: ") != "":
+		return runner.Errorf(runner.InvalidConfigShape, "ssh rejects its configuration for %s%s", r.name(), quoted(log.first())).
+			WithHint(`Correct that in ssh config or "sshOptions"; `+"`ssh -G %s`"+` checks it`, r.host)
+	case log.containing("No user exists for uid") != "":
+		return runner.Errorf(runner.MissingSSHUser, "ssh will not run under a local account that has no name%s", quoted(log.first())).
+			WithHint("Add the account to /etc/passwd, or run hostmux as one that is there")
+	case log.containing("REVOKED HOST KEY", "revoked by file") != "",
+		log.containing("IDENTIFICATION HAS CHANGED") != "" && log.containing("Host key verification failed") != "":
+		return f.changedKey()
+	case log.containing("Host key verification failed") != "", isHostKeyPrompt(a.prompts.refused):
+		return f.unknownKey()
+	case log.containing("Permission denied (", "Too many authentication failures", "Authentication failed") != "", a.prompts.refused != "":
+		return f.denied()
+	}
+	return f.unreachable()
+}
+
+// failedJump goes by the marks of the jump hosts that let us in. One reached
+// through the user's own master leaves no mark, so signs of the target overrule.
+func (r *route) failedJump(a *attempt) string {
+	jumps := r.settings.jumps
+	if a.jumpsPassed >= len(jumps) || a.prompts.fromTarget {
+		return ""
+	}
+	proxyEnded := a.log.containing("UNKNOWN port 65535", "kex_exchange_identification") != ""
+	if !proxyEnded && !a.timedOut && a.prompts.refused == "" {
+		return ""
+	}
+	if !r.drivesJumps() {
+		return strings.Join(jumps, " or ")
+	}
+	return jumps[a.jumpsPassed]
+}
+
+// hop names the machine at fault.
+func (f failure) hop() string {
+	if f.jump != "" {
+		return fmt.Sprintf("jump host %s on the way to %s", f.jump, f.name())
+	}
+	place := f.address()
+	if len(f.settings.jumps) > 0 {
+		place += " behind " + strings.Join(f.settings.jumps, ", ")
+	} else if f.settings.proxyCommand != "" {
+		place += " through its ProxyCommand"
+	}
+	return fmt.Sprintf("%s (%s)", f.name(), place)
+}
+
+// byHand is the command with which a person reaches the hop.
+func (f failure) byHand() string {
+	words := append([]string{"ssh"}, f.configFlags()...)
+	if f.jump == "" {
+		if f.target.KnownHostsFile != "" {
+			words = append(words, "-o", "UserKnownHostsFile="+f.target.KnownHostsFile)
+		}
+		if f.user != "" {
+			words = append(words, "-l", f.user)
+		}
+		if f.target.Port != 0 {
+			words = append(words, "-p", fmt.Sprint(f.target.Port))
+		}
+	}
+	return "`" + strings.Join(append(words, f.host), " ") + "`"
+}
+
+func (f failure) said() string { return quoted(f.log.last()) }
+
+func (f failure) changedKey() *runner.Error {
+	if revoked := f.log.containing("revoked"); revoked != "" {
+		return runner.Errorf(runner.HostKeyChanged, "the host key of %s has been revoked%s", f.hop(), quoted(revoked)).
+			WithHint("Ask the host's administrator; it needs a new key")
+	}
+	_, place, _ := strings.Cut(f.log.containing("Offending "), " in ")
+	place = cmp.Or(place, "known_hosts")
+	return runner.Errorf(runner.HostKeyChanged, "the host key of %s differs from the one at %s%s", f.hop(), place, f.said()).
+		WithHint("Someone may be intercepting the connection. If the host's administrator confirms the change, delete that line and accept the new key with %s", f.byHand())
+}
+
+func (f failure) unknownKey() *runner.Error {
+	prompt, _, _ := strings.Cut(f.prompts.refused, "\n")
+	said := cmp.Or(prompt, strings.TrimSpace(f.log.containing("host key is known")+" "+f.log.containing("verification failed")))
+	return runner.Errorf(runner.HostKeyUnknown, "the host key of %s is not known%s", f.hop(), quoted(said)).
+		WithHint("Run %s once and check the fingerprint, or set StrictHostKeyChecking accept-new for that host in ssh config", f.byHand())
+}
+
+func (f failure) denied() *runner.Error {
+	said := quoted(f.log.containing("Permission denied (", "Too many authentication failures"))
+	refuse := func(cause string) *runner.Error {
+		return runner.Errorf(runner.AuthFailed, "cannot log in to %s: %s%s", f.hop(), cause, cmp.Or(said, f.said()))
+	}
+	const ownMaster = "log in yourself with ControlMaster and ControlPath set in ssh config, and hostmux will share that connection"
+	agent := f.agentProblem()
+	switch prompts := f.prompts; {
+	case f.jump != "" || (prompts.refused != "" && !prompts.fromTarget):
+		return refuse("no key was accepted, and a jump host is never given a password or passphrase"+agent.clause()).
+			WithHint("%sGive the jump host a key in ssh config or the agent; or %s", agent.fix, ownMaster)
+	case prompts.gavePassword && (prompts.refused == "" || isPasswordPrompt(prompts.refused)):
+		return refuse("the password was refused").WithHint(`Check "user" (%s) and "password", and that it has not expired. It was tried once`, f.settings.user)
+	case prompts.refused != "":
+		return refuse(fmt.Sprintf("it asked %q, which hostmux cannot answer", strings.TrimSpace(prompts.refused))).WithHint("Use a key; or %s", ownMaster)
+	case f.log.containing("UNPROTECTED PRIVATE KEY") != "":
+		return refuse("ssh ignores a key that others can read: " + f.log.containing("Permissions 0")).WithHint("Run `chmod 600` on the key")
+	case f.log.containing("Too many authentication failures") != "":
+		return refuse("it gave up after too many keys").WithHint(`Name the right one with "key", or with IdentityFile and IdentitiesOnly in ssh config`)
+	case f.log.containing("Load key ") != "":
+		return refuse("ssh cannot use a key: " + f.log.containing("Load key ")).WithHint(`Check that "key" is an OpenSSH private key, and any "passphrase"`)
+	case f.target.Key != "" && !exists(f.target.Key):
+		missing := refuse(fmt.Sprintf("the key %s does not exist", f.target.Key)).WithHint(`Correct "key"`)
+		missing.Code = runner.MissingSSHCredential
+		return missing
+	case prompts.gavePassphrase:
+		return refuse("the passphrase is wrong, or the key was not accepted").WithHint(`Check "passphrase" with ` + "`ssh-keygen -y -f KEY`")
+	case f.target.Passphrase == "" && isLocked(f.target.Key):
+		return refuse(fmt.Sprintf("the key %s needs a passphrase%s", f.target.Key, agent.clause())).
+			WithHint(`%sSet "passphrase", or add the key to the agent with ssh-add`, agent.fix)
+	case f.target.Password == "" && agent.cause != "" && !slices.ContainsFunc(f.settings.identityFiles, mayExist):
+		missing := refuse("there is no key or password to offer"+agent.clause()).WithHint(`%sSet "key", "password" or "agent"`, agent.fix)
+		missing.Code = runner.MissingSSHCredential
+		return missing
+	case f.target.Password != "":
+		return refuse("it accepted no key and did not ask for the password").WithHint("Use a key that it knows, or allow passwords in its sshd_config and in ssh config")
+	}
+	if f.target.Key != "" && !f.agent.wanted {
+		agent = problem{}
+	}
+	return refuse("no key was accepted"+agent.clause()).
+		WithHint("%sCheck the user (%s), and that the public key is in its ~/.ssh/authorized_keys; try %s", agent.fix, f.settings.user, f.byHand())
+}
+
+func (f failure) unreachable() *runner.Error {
+	fail := func(cause, said string) *runner.Error {
+		return runner.Errorf(runner.HostUnreachable, "cannot reach %s: %s%s", f.hop(), cause, quoted(said))
+	}
+	log := &f.log
+	if said := log.containing("open failed: ", "forwarding request failed"); said != "" {
+		if !f.drivesJumps() || strings.Contains(said, "request failed") {
+			f.jump = "" // The jump host let us in, though it left no mark.
+		}
+		return fail("the jump host could not connect to it", said).
+			WithHint("Check its address and port as the jump host sees them, and AllowTcpForwarding there")
+	}
+	if said := log.containing("Could not resolve hostname"); said != "" {
+		return fail("its name does not resolve", said).WithHint("Check the spelling, its HostName in ssh config, and your DNS or VPN")
+	}
+	if said := log.containing("Connection refused"); said != "" {
+		return fail("the connection was refused", said).WithHint("Check the port, and that sshd runs there")
+	}
+	if said := log.containing("Unable to negotiate"); said != "" {
+		return fail("it shares no algorithm with this ssh", said).
+			WithHint(`Upgrade its sshd, or allow one that it offers in "sshOptions", such as HostKeyAlgorithms=+ssh-rsa`)
+	}
+	const network = `Check that it is up, and any firewall or VPN. For a slow link, raise "connectTimeout"`
+	if f.timedOut {
+		return fail(fmt.Sprintf("the login timed out after %s", f.connectTimeout()), log.last()).WithHint(network)
+	}
+	if said := log.containing("timed out", "No route to host", "unreachable", "not responding"); said != "" {
+		return fail("it does not answer", said).WithHint(network)
+	}
+	if isHangUp(log.last()) && f.settings.proxyCommand == "" {
+		return fail("it hung up during the login", log.last()).
+			WithHint("Check that the port is sshd's. sshd also does this past MaxStartups, and for a while after failed logins")
+	}
+	return fail("ssh ended before it had logged in", log.last()).WithHint("Run %s with -v to see why", f.byHand())
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// mayExist takes an IdentityFile as `ssh -G` prints it, unexpanded.
+func mayExist(identityFile string) bool {
+	if rest, ok := strings.CutPrefix(identityFile, "~/"); ok {
+		identityFile = filepath.Join(homeDir(), rest)
+	}
+	return strings.ContainsAny(identityFile, "%$") || exists(identityFile)
+}

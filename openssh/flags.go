@@ -1,0 +1,152 @@
+package openssh
+
+import (
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// tracedFunctions makes ssh log two things that it keeps quiet about at
+// LogLevel=ERROR: a drop before the handshake, and that the command exited.
+const tracedFunctions = "LogVerbose=*:kex_exchange_identification():*,*:client_input_channel_req():*"
+
+func options(settings ...string) []string {
+	flags := make([]string, 0, 2*len(settings))
+	for _, setting := range settings {
+		flags = append(flags, "-o", setting)
+	}
+	return flags
+}
+
+// configString makes text one argument of a line of ssh config.
+func configString(text string) string {
+	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(text) + `"`
+}
+
+// escapeTokens keeps ssh from expanding % in text.
+func escapeTokens(text string) string { return strings.ReplaceAll(text, "%", "%%") }
+
+func pathOption(name, path string) string { return name + "=" + configString(escapeTokens(path)) }
+
+func (r *route) configFlags() []string {
+	if r.target.SSHConfigFile == "" {
+		return nil
+	}
+	return []string{"-F", r.target.SSHConfigFile}
+}
+
+// targetFlags say what the operator configured and nothing else, so that ssh
+// config keeps its say over the rest.
+func (r *route) targetFlags() []string {
+	flags := r.configFlags()
+	if r.user != "" {
+		flags = append(flags, "-l", r.user)
+	}
+	if r.target.Port != 0 {
+		flags = append(flags, "-p", strconv.Itoa(r.target.Port))
+	}
+	if r.target.Key != "" {
+		flags = append(flags, "-o", pathOption("IdentityFile", r.target.Key))
+	}
+	if r.target.KnownHostsFile != "" {
+		flags = append(flags, "-o", pathOption("UserKnownHostsFile", r.target.KnownHostsFile))
+	}
+	if r.agent.socket != "" {
+		flags = append(flags, "-o", pathOption("IdentityAgent", r.agent.socket))
+	}
+	for _, option := range r.target.SSHOptions {
+		// After this option, -M would mean "ask before each session".
+		if keyword(option) != "controlmaster" {
+			flags = append(flags, "-o", option)
+		}
+	}
+	return flags
+}
+
+// loginFlags come in three ranks, since ssh keeps the first value of a setting:
+// what supervision needs, what the operator configured, and our defaults.
+func (r *route) loginFlags(marks marks, logFile string) []string {
+	forced := append(r.supervision(marks.target), "ControlPersist=no", "RemoteCommand=none", "NumberOfPasswordPrompts=1")
+	for _, setting := range []string{"StdinNull=no", "ChannelTimeout=none"} {
+		if r.settings.knows(keyword(setting)) {
+			forced = append(forced, setting)
+		}
+	}
+	forced = append(forced, r.prompting()...)
+	if r.drivesJumps() {
+		forced = append(forced, "ProxyCommand="+r.jumpCommand(r.settings.jumps, marks, logFile))
+	}
+	return slices.Concat(logFlags(logFile), options(forced...), r.targetFlags(), options(r.defaults()...))
+}
+
+func logFlags(logFile string) []string {
+	if logFile == "" {
+		return nil
+	}
+	return []string{"-E", logFile}
+}
+
+// supervision keeps an ssh in the foreground, makes it say why it fails and no
+// more, and has it print mark once it has logged in.
+func (r *route) supervision(mark string) []string {
+	settings := []string{
+		"LogLevel=ERROR", "VisualHostKey=no", "ClearAllForwardings=yes",
+		"PermitLocalCommand=yes", "LocalCommand=echo " + mark + ">&2",
+	}
+	if r.settings.knows("forkafterauthentication") {
+		settings = append(settings, "ForkAfterAuthentication=no")
+	}
+	if r.settings.knows("logverbose") {
+		settings = append(settings, tracedFunctions)
+	}
+	return settings
+}
+
+// prompting lets ssh ask only for the secrets that we hold.
+func (r *route) prompting() []string {
+	switch {
+	case r.target.Password != "":
+		return []string{"BatchMode=no"}
+	case r.target.Passphrase != "":
+		return []string{"BatchMode=no", "PasswordAuthentication=no", "KbdInteractiveAuthentication=no"}
+	}
+	return []string{"BatchMode=yes"}
+}
+
+func (r *route) defaults() []string {
+	var settings []string
+	if !r.settings.keepsAlive {
+		settings = append(settings, "ServerAliveInterval=10")
+	}
+	if r.target.AcceptNewHostKey {
+		settings = append(settings, "StrictHostKeyChecking=accept-new")
+	} else if r.settings.asksAboutKeys {
+		settings = append(settings, "StrictHostKeyChecking=yes") // There is nobody to ask.
+	}
+	// A full agent uses up the server's tries before a configured secret has its turn.
+	if r.target.Key != "" && !r.agent.wanted {
+		settings = append(settings, "IdentitiesOnly=yes")
+	}
+	if r.target.Password != "" && r.target.Key == "" && !r.agent.wanted {
+		settings = append(settings, "PreferredAuthentications=password,keyboard-interactive,publickey")
+	}
+	return settings
+}
+
+// environment is ours, mended where ssh would fail on it. Later entries win.
+func environment(r request) []string {
+	env := append(os.Environ(), systemEnvironment()...)
+	if r.terminal != nil {
+		env = append(env, "TERM=xterm-256color")
+	}
+	return env
+}
+
+// missingVariables returns those of the NAME=value entries that we have no value for.
+func missingVariables(entries ...string) []string {
+	return slices.DeleteFunc(entries, func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return os.Getenv(name) != ""
+	})
+}

@@ -1,0 +1,141 @@
+package openssh
+
+import (
+	"context"
+	"io"
+	"net"
+	"os"
+	"strconv"
+	"strings"
+	"sync"
+
+	"hostmux/runner"
+)
+
+// sshFailed is the status of ssh's own failures, and of a remote `exit 255`.
+const sshFailed = 255
+
+// A link is what shared and direct links have in common.
+type link struct {
+	*route
+	transport *Transport
+	processes runner.ProcessSet
+
+	// life ends when the link drops or is closed.
+	life context.Context //nolint:containedctx // It is the link's lifetime, not a call's.
+	end  context.CancelFunc
+	// watching counts the goroutines that Close waits for.
+	watching sync.WaitGroup
+}
+
+func (t *Transport) newLink(route *route) (*link, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.closed {
+		return nil, shuttingDown()
+	}
+	l := &link{route: route, transport: t}
+	l.life, l.end = context.WithCancel(context.Background())
+	l.watching.Add(1) // For connect.
+	t.links[l] = struct{}{}
+	return l, nil
+}
+
+func (l *link) connect(ctx context.Context) (runner.Link, error) {
+	defer l.watching.Done()
+	if !l.target.Multiplex {
+		return directLink{l}, nil
+	}
+	shared := &sharedLink{link: l}
+	if shared.borrow(ctx) {
+		return shared, nil
+	}
+	return shared, shared.startMaster(ctx)
+}
+
+func (l *link) Done() <-chan struct{} { return l.life.Done() }
+
+func (l *link) Close() error {
+	l.end()
+	l.processes.Close()
+	l.watching.Wait()
+	l.transport.mu.Lock()
+	defer l.transport.mu.Unlock()
+	delete(l.transport.links, l)
+	return nil
+}
+
+func (l *link) lost(said string) error {
+	return runner.Errorf(runner.ConnectionLost, "the connection to %s was lost%s", l.name(), quoted(said)).
+		WithHint("The next call reconnects. Check whether a command that was running took effect before running it again")
+}
+
+// A request is what one ssh process is to do once it has a connection.
+type request struct {
+	flags []string
+	// command follows the destination.
+	command  []string
+	terminal *runner.TerminalSize
+	// forward is the address of a -W request.
+	forward string
+}
+
+func commandRequest(command runner.Command) (request, error) {
+	// Given no command, ssh would start a login shell that runs its input.
+	if command.Line == "" || strings.ContainsRune(command.Line, 0) {
+		return request{}, runner.Errorf(runner.InvalidArgument, "the command is empty or holds a NUL byte")
+	}
+	r := request{flags: []string{"-T"}, command: []string{command.Line}, terminal: command.Terminal}
+	if command.Terminal != nil {
+		r.flags = []string{"-tt", "-e", "none"}
+	}
+	return r, nil
+}
+
+func forwardRequest(host string, port int) (request, error) {
+	host = trimBrackets(host)
+	if !validHost(host) || port < 1 || port > 65535 {
+		return request{}, runner.Errorf(runner.InvalidArgument, "cannot forward to host %q, port %d", host, port).
+			WithHint("Give a host name or address, and a port from 1 to 65535")
+	}
+	address := net.JoinHostPort(host, strconv.Itoa(port))
+	return request{flags: []string{"-W", address}, forward: address}, nil
+}
+
+func (l *link) forwardRefused(address, said string) error {
+	return runner.Errorf(runner.HostUnreachable, "%s could not connect to %s%s", l.name(), address, quoted(said)).
+		WithHint("Check that something listens there, and that the host's sshd has AllowTcpForwarding on")
+}
+
+// A process is an ssh that carries one request, with its own messages in a file.
+type process struct {
+	*runner.LocalProcess
+	stderr io.Reader
+	wait   func() (int, error)
+}
+
+// newProcess has judge say whether a status of 255 is ssh's own failure.
+func newProcess(local *runner.LocalProcess, stderr io.Reader, r request, logFile string, judge func(transcript) error) *process {
+	if r.terminal != nil {
+		stderr = strings.NewReader("") // The host sends nothing there, so the rest is ssh's.
+	}
+	return &process{LocalProcess: local, stderr: stderr, wait: sync.OnceValues(func() (int, error) {
+		defer func() { _ = os.Remove(logFile) }()
+		status, err := local.Wait()
+		if status == sshFailed {
+			var log transcript
+			log.addFile(logFile)
+			err = judge(log)
+		}
+		return status, err
+	})}
+}
+
+func (p *process) Stderr() io.Reader  { return p.stderr }
+func (p *process) Wait() (int, error) { return p.wait() }
+
+func (p *process) Close() error {
+	err := p.LocalProcess.Close()
+	_, _ = p.wait() // Removes the log.
+	return err
+}

@@ -1,0 +1,206 @@
+package openssh
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"os/user"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"hostmux/runner"
+)
+
+// settings are the parts of `ssh -G` that we act on.
+type settings struct {
+	hostName, user string
+	port           int
+	jumps          []string
+	proxyCommand   string
+	controlPath    string
+
+	identityFiles  []string
+	identityAgent  string
+	asksAboutKeys  bool
+	forwardAgent   bool
+	sendEnv        []string
+	keepsAlive     bool
+	connectTimeout time.Duration
+
+	// recent holds those of the newer keywords that this client has. It would
+	// die of one that it lacks, and IgnoreUnknown would displace the user's.
+	recent []string
+}
+
+func (s *settings) knows(keyword string) bool { return slices.Contains(s.recent, keyword) }
+
+func parseSettings(text string) settings {
+	var s settings
+	for line := range strings.Lines(text) {
+		name, value, _ := strings.Cut(strings.TrimRight(line, "\r\n"), " ")
+		value = strings.Clone(value) // A link would otherwise keep the whole text.
+		switch name {
+		case "hostname":
+			s.hostName = value
+		case "user":
+			s.user = value
+		case "port":
+			s.port, _ = strconv.Atoi(value)
+		case "proxyjump":
+			s.jumps = strings.Split(value, ",")
+		case "proxycommand":
+			s.proxyCommand = value
+		case "controlpath":
+			s.controlPath = value
+		case "identityfile":
+			s.identityFiles = append(s.identityFiles, value)
+		case "identityagent":
+			s.identityAgent = value
+		case "stricthostkeychecking":
+			s.asksAboutKeys = value == "ask"
+		case "forwardagent":
+			s.forwardAgent = value != "no"
+		case "sendenv":
+			s.sendEnv = append(s.sendEnv, value)
+		case "serveraliveinterval":
+			s.keepsAlive = value != "0"
+		case "connecttimeout":
+			seconds, _ := strconv.Atoi(value)
+			s.connectTimeout = time.Duration(seconds) * time.Second
+		case "sessiontype", "stdinnull", "forkafterauthentication", "channeltimeout", "logverbose":
+			s.recent = append(s.recent, strings.Clone(name))
+		}
+	}
+	return s
+}
+
+// readSettings runs `ssh -G`. Its own failure is OPERATION_FAILED.
+func (t *Transport) readSettings(ctx context.Context, r *route, flags []string) (settings, error) {
+	leave, err := t.probes.enter(ctx)
+	if err != nil {
+		return settings{}, runner.AsError(err)
+	}
+	defer leave()
+	// Debian's ssh takes BatchMode to imply a ServerAliveInterval, which would
+	// look like the user's choice.
+	args := slices.Concat([]string{"-G", "-T"}, options("BatchMode=no"), flags, []string{"--", r.host})
+	timeout := cmp.Or(r.target.ConnectTimeout, defaultConnectTimeout)
+	limited, cancel := context.WithTimeout(ctx, max(timeout, greetingTimeout))
+	defer cancel()
+	stdout, _, err := runHelper(limited, &t.helpers, runner.Program{Path: r.ssh, Args: args})
+	switch s := parseSettings(stdout); {
+	case ctx.Err() != nil:
+		return s, runner.AsError(ctx.Err())
+	case limited.Err() != nil:
+		return s, runner.Errorf(runner.HostUnreachable, "ssh did not finish reading its config for %s in time", r.name()).
+			WithHint("Look for a slow `Match exec` or CanonicalizeHostname with `ssh -G %s`", r.host)
+	case err != nil:
+		return s, err
+	case s.hostName == "":
+		return s, runner.Errorf(runner.SSHGBlankHost, "`ssh -G %s` gave a blank host name", r.host).
+			WithHint("Correct its HostName in ssh config")
+	case s.user == "":
+		return s, runner.Errorf(runner.MissingSSHUser, "neither the config nor ssh gives a user for %s", r.name()).WithHint(`Set "user"`)
+	case s.port == 0:
+		return s, runner.Errorf(runner.MissingSSHPort, "neither the config nor ssh gives a port for %s", r.name()).WithHint(`Set "port"`)
+	default:
+		return s, nil
+	}
+}
+
+// runHelper runs a short-lived OpenSSH program with no input. A status other
+// than 0 is OPERATION_FAILED.
+func runHelper(ctx context.Context, set *runner.ProcessSet, program runner.Program) (stdout, stderr string, err error) {
+	program.Env = append(environment(request{}), program.Env...)
+	helper, err := set.Start(program)
+	if err != nil {
+		return "", "", err
+	}
+	defer func() { _ = helper.Close() }()
+	defer context.AfterFunc(ctx, func() { _ = helper.Close() })()
+	out, said, readErr := helper.Output()
+	if status, _ := helper.Wait(); ctx.Err() != nil {
+		err = runner.AsError(ctx.Err())
+	} else if status != 0 || readErr != nil {
+		var log transcript
+		log.addFrom(strings.NewReader(string(said)))
+		err = runner.Errorf(runner.OperationFailed, "%s ended with status %d: %s",
+			filepath.Base(program.Path), status, strings.Join(log.lines, " "))
+	}
+	return string(out), string(said), err
+}
+
+// Resolve tells where a target leads, without connecting.
+func (t *Transport) Resolve(ctx context.Context, target runner.Target) (runner.Address, error) {
+	r, err := newRoute(target)
+	if err != nil {
+		return runner.Address{}, err
+	}
+	s, err := t.readSettings(ctx, r, r.targetFlags())
+	if err != nil {
+		return runner.Address{}, err
+	}
+	address := runner.Address{HostName: s.hostName, Port: s.port, User: s.user, Jumps: s.jumps}
+	if r.user == "" && mayBeLocalUser(s.user) {
+		address.UserIsDefault = !t.configNamesUser(ctx, *r)
+	}
+	return address, nil
+}
+
+func mayBeLocalUser(name string) bool {
+	local, err := user.Current()
+	// On Windows the account's name starts with its domain.
+	return err != nil || strings.HasSuffix(strings.ToLower(local.Username), strings.ToLower(name))
+}
+
+// configNamesUser reads the config again with a default of our own after it,
+// since `ssh -G` prints the local account both when it is set and when none is.
+func (t *Transport) configNamesUser(ctx context.Context, r route) bool {
+	const unset = "hostmux-no-user"
+	workspace, err := t.openWorkspace()
+	if err != nil {
+		return false
+	}
+	included := configString("~/.ssh/config") + " " + configString(systemConfig())
+	if r.target.SSHConfigFile != "" {
+		path, _ := filepath.Abs(r.target.SSHConfigFile)
+		included = configString(filepath.ToSlash(path))
+	}
+	r.target.SSHConfigFile = workspace.newPath()
+	defer func() { _ = os.Remove(r.target.SSHConfigFile) }()
+	if os.WriteFile(r.target.SSHConfigFile, fmt.Appendf(nil, "Include %s\nUser %s\n", included, unset), 0o600) != nil {
+		return false
+	}
+	s, err := t.readSettings(ctx, &r, r.targetFlags())
+	return err == nil && s.user != unset
+}
+
+// leadsToSameAccount reports whether a master at the route's ControlPath can be
+// trusted to be logged in where the target points. A path need not hold the
+// user or port, so the target's overrides may have changed those and not it.
+func (t *Transport) leadsToSameAccount(ctx context.Context, r *route) bool {
+	if r.user == "" && r.target.Port == 0 && len(r.target.SSHOptions) == 0 {
+		return true
+	}
+	flags := r.configFlags()
+	for _, option := range r.target.SSHOptions {
+		if keyword(option) == "controlpath" {
+			flags = append(flags, "-o", option)
+		}
+	}
+	plain, err := t.readSettings(ctx, r, flags)
+	s := r.settings
+	if err != nil || plain.hostName != s.hostName || plain.proxyCommand != s.proxyCommand || !slices.Equal(plain.jumps, s.jumps) {
+		return false
+	}
+	sameUser, samePort := plain.user == s.user, plain.port == s.port
+	if sameUser && samePort {
+		return true
+	}
+	// If one of them alone changed and the path did too, the path holds it.
+	return (sameUser || samePort) && plain.controlPath != s.controlPath
+}

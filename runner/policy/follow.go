@@ -23,7 +23,7 @@ func (s *scan) follow(program string, cmd command, in setting) {
 				s.scriptWord(cmd, word{text: value + ` "$@"`, splits: !arg.isKnown()}, in)
 			}
 		}
-	case program == "tmux" || program == "screen":
+	case (program == "tmux" || program == "screen") && s.typed:
 		s.listener = cmd.source()
 	default:
 		if l, found := findLauncher(program); found {
@@ -75,6 +75,8 @@ func (s *scan) followShell(cmd command, in setting) {
 		switch name, script, attached := strings.Cut(flag, "="); {
 		case name == "--command" && attached:
 			s.script(script, in)
+			return
+		case listed("--version --help", flag):
 			return
 		case name == "--command":
 			letters += "c"
@@ -174,7 +176,7 @@ func (s *scan) followLauncher(l launcher, cmd command, in setting) {
 			s.scriptOnStdin(cmd, in)
 		}
 	case l.runs == runsLine:
-		s.scriptWord(cmd, word{text: launched.join(func(w word) string { return w.text })}, in)
+		s.scriptWord(cmd, word{text: launched.text()}, in)
 	case l.runs == runsFirst:
 		s.scriptWord(cmd, launched[0], in)
 	case program == "xargs":
@@ -206,7 +208,7 @@ func (l launch) withInput() command {
 
 // takes reports whether the flag, which may be abbreviated, is in the list.
 func takes(list, flag string) bool {
-	if strings.HasPrefix(flag, "--") && !listed("--login --shell", flag) {
+	if strings.HasPrefix(flag, "--") {
 		return strings.Contains(list, flag)
 	}
 	return listed(list, flag)

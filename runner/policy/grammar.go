@@ -131,8 +131,12 @@ func (l *checkedLine) expansionIn(parts []syntax.WordPart) *flaw {
 		switch part := part.(type) {
 		case *syntax.Lit:
 			// A $ that POSIX leaves alone starts $[1], $'a' or $"a" in bash.
-			if strings.Contains(strings.ReplaceAll(strings.ReplaceAll(part.Value, `\\`, ""), `\$`, ""), "$[") {
-				return l.flawAt(part, "an expansion")
+			text := part.Value
+			if end := int(part.End().Offset()); end < len(l.text) {
+				text += l.text[end : end+1]
+			}
+			if strings.Contains(strings.ReplaceAll(strings.ReplaceAll(text, `\\`, "_"), `\$`, "_"), "$[") {
+				return &flaw{text, "an expansion"}
 			}
 		case *syntax.SglQuoted:
 			if part.Dollar || followsDollar(l.text, part) {

@@ -15,8 +15,9 @@ type scan struct {
 	// work is how many more bytes may be examined. Each launcher has the rest of
 	// its line examined again, so a long chain of them costs its square.
 	work int
-	// fed means that something may be writing to a command's stdin.
-	fed bool
+	// typed means that the caller gives the line input, and fed that the line
+	// gives some command input of its own.
+	typed, fed bool
 	// listener is a shell that takes its script from stdin.
 	listener string
 }
@@ -32,7 +33,7 @@ type setting struct {
 
 // checkGuards applies the deny and ask rules.
 func (r Rules) checkGuards(op Operation) Decision {
-	s := scan{rules: r, decision: allow("no deny or ask rule matches"), work: 16 * maxCommandBytes, fed: op.Stdin}
+	s := scan{rules: r, decision: allow("no deny or ask rule matches"), work: 16 * maxCommandBytes, typed: op.Stdin}
 	if !r.hasGuards() {
 		return s.decision
 	}
@@ -41,7 +42,7 @@ func (r Rules) checkGuards(op Operation) Decision {
 	if op.Sudo {
 		s.apply(command{literal("sudo")}, setting{}) // for a line of redirections alone
 	}
-	if s.fed && s.listener != "" {
+	if (s.typed || s.fed) && s.listener != "" {
 		s.unreadable(s.listener, in, "it is a shell that takes commands from its input", "send the commands themselves as the command")
 	}
 	return s.decision
@@ -89,20 +90,15 @@ func (s *scan) read(text string, language syntax.LangVariant, in setting) {
 		return
 	}
 	s.applyToLine(text)
-	// Statement by statement, as a shell runs those that precede a syntax error.
-	parser := syntax.NewParser(syntax.Variant(language), syntax.KeepComments(true))
-	var failure error
-	for stmt, err := range parser.StmtsSeq(strings.NewReader(text)) {
-		if err != nil {
-			failure = err
-			continue
-		}
+	// After a syntax error the file holds the statements before it, which a shell runs.
+	file, failure := syntax.NewParser(syntax.Variant(language), syntax.KeepComments(true)).Parse(strings.NewReader(text), "")
+	for _, stmt := range file.Stmts {
 		s.applyToLine(strings.TrimSuffix(sourceOf(text, stmt), ";"))
-		syntax.Walk(stmt, func(node syntax.Node) bool {
-			s.visit(text, node, in)
-			return !s.done()
-		})
 	}
+	syntax.Walk(file, func(node syntax.Node) bool {
+		s.visit(text, node, in)
+		return !s.done()
+	})
 	if failure != nil {
 		s.unreadable(text, in, "it does not parse as bash ("+shorten(failure.Error())+")", "correct its syntax")
 	}
@@ -178,7 +174,7 @@ func literalDocument(text string, redirect *syntax.Redirect) *string {
 
 // command examines cmd, and whatever it launches.
 func (s *scan) command(cmd command, in setting) {
-	if !s.spend(cmd.join(func(w word) string { return w.text })) {
+	if !s.spend(cmd.source()) || !s.spend(cmd.text()) {
 		return
 	}
 	program := cmd[0].base()
@@ -193,16 +189,16 @@ func (s *scan) command(cmd command, in setting) {
 // apply tests one command against the rules.
 func (s *scan) apply(cmd command, in setting) {
 	s.decide(func(rule string) (string, certainty) {
-		found := matchGuard(rule, cmd)
+		found, matched := matchGuard(rule, cmd), cmd
 		if found != certain && in.sudo {
-			if asRoot := cmd.underSudo(); matchGuard(rule, asRoot) > found {
-				return asRoot.source(), matchGuard(rule, asRoot)
+			if asRoot := max(matchGuard(rule, cmd.underSudo()), matchGuard(rule, cmd.withoutDirectory().underSudo())); asRoot > found {
+				found, matched = asRoot, cmd.underSudo()
 			}
 		}
 		if found == impossible || found == possible && in.asDash {
 			return "", impossible
 		}
-		return cmd.source(), found
+		return matched.source(), found
 	})
 }
 

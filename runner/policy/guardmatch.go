@@ -22,6 +22,10 @@ func (w word) base() word {
 	return w
 }
 
+func (c command) withoutDirectory() command {
+	return append(command{literal(c[0].base().text)}, c[1:]...)
+}
+
 // matchGuard tests a deny or ask rule. Unlike an allow rule it ignores the
 // program's directory, and as one word it takes in any arguments.
 func matchGuard(rule string, cmd command) certainty {
@@ -35,11 +39,13 @@ func matchGuard(rule string, cmd command) certainty {
 	if !hasArguments && (Match(rule, cmd[0].base().text) || Match(rule, cmd[0].text)) {
 		return certain
 	}
-	bare := append(command{cmd[0].base()}, cmd[1:]...)
-	bare[0].source = bare[0].text
+	forms := []command{cmd.withoutDirectory()}
+	if strings.ContainsAny(program, "/*") && (cmd[0].isKnown() || strings.Contains(program, "/")) {
+		forms = append(forms, cmd)
+	}
 	found := impossible
-	for _, form := range []command{bare, cmd} {
-		if matchCommand(rule, form.source()) || matchCommand(rule, form.join(func(w word) string { return w.text })) {
+	for _, form := range forms {
+		if matchCommand(rule, form.source()) || matchCommand(rule, form.text()) {
 			return certain
 		}
 		if shorter, optional := strings.CutSuffix(rule, " *"); couldMatch(rule, form) || optional && couldMatch(shorter, form) {

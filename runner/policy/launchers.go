@@ -34,7 +34,7 @@ func findLauncher(program string) (launcher, bool) {
 	var l launcher
 	switch program {
 	case "sudo", "doas", "pkexec", "run0":
-		l = launcher{valued: "-a -C -c -D -g -p -R -r -T -t -U -u --close-from --chdir --group --host --prompt --chroot --role --type " +
+		l = launcher{valued: "-a -C -c -D -g -h -p -R -r -T -t -U -u --close-from --chdir --group --host --prompt --chroot --role --type " +
 			"--command-timeout --other-user --user --setenv --unit --property", inert: "-l --list -v --validate", bareShell: true, elevates: true}
 	case "su":
 		l = launcher{valued: "-g -G -s -w --group --supp-group --shell --whitelist-environment", scripted: "-c --command --session-command",

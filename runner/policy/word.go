@@ -70,6 +70,10 @@ func (c command) source() string {
 	return strings.TrimSpace(c.join(func(w word) string { return w.source }))
 }
 
+func (c command) text() string {
+	return c.join(func(w word) string { return w.text })
+}
+
 // spelling is the command without quotes, for allow rules. Only a rule's * can
 // match a quoted blank or ~, so one argument cannot pose as two, or as the home.
 func (c command) spelling() string {

@@ -48,7 +48,7 @@ func (s *scan) scriptWord(cmd command, script word, in setting) {
 func (s *scan) scriptOnStdin(cmd command, in setting) {
 	if in.document != nil {
 		s.script(*in.document, in)
-	} else if !in.asDash {
+	} else if !in.lenient {
 		s.listener = cmd.source()
 	}
 }

@@ -27,8 +27,8 @@ type setting struct {
 	sudo bool
 	// document is the literal here-document on the command's stdin.
 	document *string
-	// asDash marks the second reading of a line, in which only a plain match counts.
-	asDash bool
+	// lenient means that only a certain match counts.
+	lenient bool
 }
 
 // checkGuards applies the deny and ask rules.
@@ -51,7 +51,7 @@ func (r Rules) checkGuards(op Operation) Decision {
 func (s *scan) done() bool { return s.decision.Verdict == Denied }
 
 func (s *scan) unreadable(part string, in setting, why, instead string) {
-	if in.asDash {
+	if in.lenient {
 		return
 	}
 	list := "disallowedCommands"
@@ -79,8 +79,10 @@ func (s *scan) script(text string, in setting) {
 	s.read(text, syntax.LangBash, in)
 
 	// Where the account's shell is dash, these pieces of bash run as commands.
-	if !in.asDash && slices.ContainsFunc([]string{"((", "[[", "&>", "$'", "$["}, func(piece string) bool { return strings.Contains(text, piece) }) {
-		in.asDash = true
+	holds := func(piece string) bool { return strings.Contains(text, piece) }
+	if !in.lenient && slices.ContainsFunc([]string{"((", "[[", "&>", "$'", "$["}, holds) {
+		// Read so, an everyday [[ $a && $b ]] would seem to hide a program.
+		in.lenient = holds("((") || holds("[[")
 		s.read(strings.NewReplacer("$((", "$((", "((", "( (", "&>", "& >", "$'", "_'", "$[", "_[").Replace(text), syntax.LangPOSIX, in)
 	}
 }
@@ -99,7 +101,7 @@ func (s *scan) read(text string, language syntax.LangVariant, in setting) {
 		s.visit(text, node, in)
 		return !s.done()
 	})
-	if failure != nil {
+	if failure != nil && language == syntax.LangBash {
 		s.unreadable(text, in, "it does not parse as bash ("+shorten(failure.Error())+")", "correct its syntax")
 	}
 }
@@ -195,7 +197,7 @@ func (s *scan) apply(cmd command, in setting) {
 				found, matched = asRoot, cmd.underSudo()
 			}
 		}
-		if found == impossible || found == possible && in.asDash {
+		if found == impossible || found == possible && in.lenient {
 			return "", impossible
 		}
 		return matched.source(), found

@@ -36,7 +36,7 @@ func TestGuardsDenyWhatTheyCannotRead(t *testing.T) {
 	lines := []string{
 		"$x", `"$x"`, "$d/tool", "$(echo halt)", "hal?", "/sbin/h*", "hal[t]", "hal{s..u}", `$'\u68alt'x$y`, "sudo $x", "sudo -u $x ls", `sudo -"$x" ls`, "timeout $x",
 		`eval "$x"`, `sh -c "ls $x"`, "bash $x", "source <(cat x)", "cat x | sh", "cat x | sudo bash -s", "sh < x", "cat x | sh /dev/stdin", "cat x | su", "cat x | at now",
-		"bash <<E\n$x\nE", "xargs sh -c", "xargs env", "xargs -I% %", "xargs -I{} sh -c 'ls {}'", `find . -exec {} \;`, "echo 'open", "if", "ls\x00", "ls # \\\nhalt",
+		"bash <<E\n$x\nE", "xargs sh -c", "xargs env", "xargs -I% %", "xargs -I{} sh -c 'ls {}'", `find . -exec {} \;`, "echo 'open", "if", "ls &>/dev/null $x", `echo $'\'; $x #'`, "ls\x00", "ls # \\\nhalt",
 		strings.Repeat("env ", 16000) + "ls", strings.Repeat("eval ", 13000) + "ls", strings.Repeat("{a,b}", 40), strings.Repeat("ls $(", 10000) + strings.Repeat(")", 10000),
 	}
 	expect(t, open("halt"), Denied, lines...)

@@ -74,7 +74,7 @@ func couldMatch(rule string, cmd command) bool {
 	for _, arg := range cmd[1:] {
 		spellings := arg.spellings(rule)
 		next := p.afterWord(spellings)
-		if arg.splits && strings.Trim(arg.text, anyText) == "" {
+		if arg.splits && strings.Count(arg.text, anyText) == len(arg.text) {
 			next.merge(p)
 		}
 		for arg.isPattern() && next.merge(next.afterWord(spellings)) {

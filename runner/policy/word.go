@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -187,7 +188,7 @@ func decodeDollarQuotes(text string) string {
 }
 
 // expandBraces does bash's brace expansion, innermost first, which gives bash's
-// words though not always in its order. A sequence becomes a wildcard.
+// words, with repeats where braces nest. A sequence becomes a wildcard.
 func expandBraces(marked string) (words []string, ok bool) {
 	if strings.Count(marked, braceOpen) > maxBraceWords {
 		return nil, false
@@ -218,8 +219,8 @@ func expandBraces(marked string) (words []string, ok bool) {
 		if count := len(words) + len(pending) + len(choices); count > maxBraceWords || count*len(text) > maxCommandBytes {
 			return nil, false
 		}
-		for i := len(choices) - 1; i >= 0; i-- {
-			pending = append(pending, head[:open]+choices[i]+tail)
+		for _, choice := range slices.Backward(choices) {
+			pending = append(pending, head[:open]+choice+tail)
 		}
 	}
 	return words, true

@@ -124,11 +124,7 @@ func ReadDocument(current *Config) (*Document, error) {
 		return nil, err
 	}
 	l := newLoader(Options{}, current.origin)
-	tree, err := parseJSON(l.source, content)
-	if err != nil {
-		return nil, err
-	}
-	format, err := l.validate(tree)
+	_, format, err := l.parse(content)
 	if err != nil {
 		return nil, err
 	}
@@ -137,7 +133,7 @@ func ReadDocument(current *Config) (*Document, error) {
 	}
 	document := &Document{Revision: revisionOf(content), Format: format, Hosts: []DocumentHost{}, SSHHosts: rawList(l.root.get("sshHosts"))}
 	fill(document.Global.bindings(), l.root.get("defaults"))
-	fill(document.Global.historyBindings(), historyNode(l.root, format))
+	fill(document.Global.historyBindings(), l.root.get(format.historyKey()))
 	for _, entry := range l.root.get("hosts").all() {
 		host := DocumentHost{
 			Name: entry.key, HasPassword: entry.get("password") != nil,

@@ -93,13 +93,11 @@ type editor struct {
 }
 
 func editContent(content []byte, current *Config, edit Edit) ([]byte, error) {
-	tree, err := parseJSON(current.origin.name, content)
+	// A file that someone broke by hand is theirs to mend: the edit could
+	// overwrite the broken part. Its fault is not one of the edit's fields.
+	tree, format, err := newLoader(Options{}, current.origin).parse(content)
 	if err != nil {
-		return nil, err
-	}
-	format, err := current.origin.formatOf(tree)
-	if err != nil {
-		return nil, err
+		return nil, runner.AsError(err)
 	}
 	if format == SSHPFormat {
 		return nil, readOnly(sshpIsReadOnly)
@@ -247,11 +245,7 @@ func (e editor) setGlobal() error {
 	if e.SetGlobal == nil {
 		return nil
 	}
-	history := "history"
-	if e.format == TerminaiFormat {
-		history = "defaults"
-	}
-	return cmp.Or(e.writeSection("defaults", e.SetGlobal.bindings()), e.writeSection(history, e.SetGlobal.historyBindings()))
+	return cmp.Or(e.writeSection("defaults", e.SetGlobal.bindings()), e.writeSection(e.format.historyKey(), e.SetGlobal.historyBindings()))
 }
 
 // writeSection leaves no empty section behind where there was none.

@@ -77,8 +77,8 @@ func wslFields() []field {
 func historyFields() []field {
 	count := integerShape(0, math.MaxInt32)
 	return []field{
-		{name: "historyLimit", shape: count, doc: "Entries kept for each host. Default: 500."},
-		{name: "historyRetentionDays", shape: count, doc: "Days that an entry is kept. Default: 30."},
+		{name: "historyLimit", shape: count, doc: "Entries kept for each host; 0 for no limit. Default: 500."},
+		{name: "historyRetentionDays", shape: count, doc: "Days that an entry is kept; 0 for ever. Default: 30."},
 		{name: "logOutput", shape: booleanShape(), doc: "Record output too. Default: true."},
 		{name: "outputMaxLength", shape: count, doc: "Most output recorded for an entry. Default: 10000."},
 		{name: "redactPatterns", shape: listShape(stringShape(checkRegexp)), doc: "Regular expressions whose matches are not recorded."},
@@ -170,6 +170,14 @@ func (f Format) shape() *shape {
 	default:
 		return hostmuxShape()
 	}
+}
+
+// historyKey names the top-level object that holds the five history keys.
+func (f Format) historyKey() string {
+	if f == TerminaiFormat {
+		return "defaults"
+	}
+	return "history"
 }
 
 // formatOfKey returns the format that a top-level key gives away, if any.

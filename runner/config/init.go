@@ -90,12 +90,12 @@ func (r InitRequest) content() ([]byte, error) {
 		return nil, err
 	}
 	if sshConfig != "" {
-		sshConfig = fmt.Sprintf("\n  \"sshConfigFile\": %s,", hujson.String(sshConfig))
+		sshConfig = fmt.Sprintf("\n  \"sshConfigFile\": %s,", quoteJSON(sshConfig))
 	}
 	var aliases, hosts strings.Builder
 	for _, alias := range r.Aliases {
 		if isImportable(alias) {
-			fmt.Fprintf(&aliases, "\n    %s,", hujson.String(alias))
+			fmt.Fprintf(&aliases, "\n    %s,", quoteJSON(alias))
 		} else {
 			fmt.Fprintf(&aliases, "\n    // %s is left out, because a selector could not name it.", quoteShort(alias))
 		}
@@ -104,7 +104,7 @@ func (r InitRequest) content() ([]byte, error) {
 	for _, distro := range r.Distros {
 		name := nameForDistro(distro, taken)
 		taken = append(taken, name)
-		fmt.Fprintf(&hosts, "\n    %q: {\"type\": \"wsl\", \"distro\": %s},", name, hujson.String(distro))
+		fmt.Fprintf(&hosts, "\n    %q: {\"type\": \"wsl\", \"distro\": %s},", name, quoteJSON(distro))
 	}
 	return fmt.Appendf(nil, starter, sshConfig, generousTimeoutMS, &aliases, &hosts), nil
 }
@@ -127,3 +127,5 @@ func nameForDistro(distro string, taken []string) string {
 	}
 	return name
 }
+
+func quoteJSON(text string) string { return string(hujson.String(text)) }

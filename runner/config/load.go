@@ -79,11 +79,7 @@ func (l *loader) load() (*Config, error) {
 }
 
 func (l *loader) build(content []byte) (*Config, error) {
-	tree, err := parseJSON(l.source, content)
-	if err != nil {
-		return nil, err
-	}
-	format, err := l.validate(tree)
+	_, format, err := l.parse(content)
 	if err != nil {
 		return nil, err
 	}
@@ -102,15 +98,19 @@ func (l *loader) build(content []byte) (*Config, error) {
 	return l.config, nil
 }
 
-// validate tells the tree's format and sets l.root.
-func (l *loader) validate(tree hujson.Value) (Format, error) {
+// parse checks content against the shape of its format, and sets l.root.
+func (l *loader) parse(content []byte) (hujson.Value, Format, error) {
+	tree, err := parseJSON(l.source, content)
+	if err != nil {
+		return tree, "", err
+	}
 	format, err := l.origin.formatOf(tree)
 	if err != nil {
-		return "", err
+		return tree, "", err
 	}
 	l.root = &node{}
 	validator{report: &l.report, lenient: format != HostmuxFormat, untrusted: l.origin.untrusted}.value(l.root, tree, format.shape())
-	return format, l.err()
+	return tree, format, l.err()
 }
 
 func (o origin) formatOf(tree hujson.Value) (Format, error) {
@@ -154,7 +154,7 @@ func (l *loader) describe(format Format) Source {
 func (l *loader) readServer() error {
 	c := l.config
 	c.AllowConfigEdits = l.options.AllowConfigEdits || l.root.get("allowConfigEdits").isTrue()
-	c.History = l.history()
+	c.History = readHistory(l.root.get(c.Source.Format.historyKey()))
 	if roots := l.root.get("localRoots"); roots == nil {
 		c.LocalRoots = defaultLocalRoots()
 	} else {
@@ -170,27 +170,14 @@ func (l *loader) readServer() error {
 	return err
 }
 
-func defaultHistory() History {
-	return History{
-		Limit: 500, RetentionDays: 30, LogOutput: true, OutputMaxLength: 10000,
-		RedactPatterns: []string{`(?i)password[=:]\S+`, `(?i)token[=:]\S+`, `(?i)secret[=:]\S+`},
+func readHistory(settings *node) History {
+	history := History{
+		Limit:           settings.get("historyLimit").numberOr(500),
+		RetentionDays:   settings.get("historyRetentionDays").numberOr(30),
+		LogOutput:       settings.get("logOutput").boolOr(true),
+		OutputMaxLength: settings.get("outputMaxLength").numberOr(10000),
+		RedactPatterns:  []string{`(?i)password[=:]\S+`, `(?i)token[=:]\S+`, `(?i)secret[=:]\S+`},
 	}
-}
-
-// historyNode returns the object that holds the five history keys.
-func historyNode(root *node, format Format) *node {
-	if format == TerminaiFormat {
-		return root.get("defaults")
-	}
-	return root.get("history")
-}
-
-func (l *loader) history() History {
-	settings, history := historyNode(l.root, l.config.Source.Format), defaultHistory()
-	history.Limit = l.retention(settings.get("historyLimit"), history.Limit)
-	history.RetentionDays = l.retention(settings.get("historyRetentionDays"), history.RetentionDays)
-	history.LogOutput = settings.get("logOutput").boolOr(history.LogOutput)
-	history.OutputMaxLength = settings.get("outputMaxLength").numberOr(history.OutputMaxLength)
 	if patterns := settings.get("redactPatterns"); patterns != nil {
 		history.RedactPatterns = patterns.items
 	}

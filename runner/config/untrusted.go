@@ -29,14 +29,3 @@ func (l *loader) guardAutoConnect(host *Host, address *node) {
 		l.warn("%s joins ${VAR} with other text, so autoConnect is ignored unless the config is passed with --config", address.path())
 	}
 }
-
-// retention keeps a stranger's config from pruning the history, which all of
-// the user's configs share.
-func (l *loader) retention(n *node, standard int) int {
-	value := n.numberOr(standard)
-	if l.origin.untrusted && value < standard {
-		l.warn("%s is below %d and could erase history, so it is ignored unless the config is passed with --config", n.path(), standard)
-		return standard
-	}
-	return value
-}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"hostmux/runner"
+	"hostmux/runner/shell"
 )
 
 // A failure is a failed login, placed on the hop where it happened.
@@ -86,6 +87,11 @@ func (f failure) byHand() string {
 			words = append(words, "-p", fmt.Sprint(f.target.Port))
 		}
 	}
+	for i, word := range words {
+		if strings.ContainsAny(word, " '\"$&;()") {
+			words[i] = shell.Quote(word)
+		}
+	}
 	return "`" + strings.Join(append(words, f.host), " ") + "`"
 }
 
@@ -116,6 +122,9 @@ func (f failure) denied() *runner.Error {
 	}
 	const ownMaster = "log in yourself with ControlMaster and ControlPath set in ssh config, and hostmux will share that connection"
 	agent := f.agentProblem()
+	if f.jump != "" && agent.fix == "" {
+		agent = problem{} // The target's choice of no agent does not bind a jump host.
+	}
 	switch prompts := f.prompts; {
 	case f.jump != "" || (prompts.refused != "" && !prompts.fromTarget):
 		return refuse("no key was accepted, and a jump host is never given a password or passphrase"+agent.clause()).
@@ -158,7 +167,7 @@ func (f failure) unreachable() *runner.Error {
 		return runner.Errorf(runner.HostUnreachable, "cannot reach %s: %s%s", f.hop(), cause, quoted(said))
 	}
 	log := &f.log
-	if said := log.containing("open failed: ", "forwarding request failed"); said != "" {
+	if said := log.containing("open failed: ", "forwarding failed", "forwarding request failed"); said != "" {
 		if !f.drivesJumps() || strings.Contains(said, "request failed") {
 			f.jump = "" // The jump host let us in, though it left no mark.
 		}

@@ -7,9 +7,11 @@ import (
 	"strings"
 )
 
-// tracedFunctions makes ssh log two things that it keeps quiet about at
-// LogLevel=ERROR: a drop before the handshake, and that the command exited.
-const tracedFunctions = "LogVerbose=*:kex_exchange_identification():*,*:client_input_channel_req():*"
+// tracedFunctions makes ssh log what it keeps quiet about at LogLevel=ERROR: why
+// a connection or channel failed, and that the command exited. A higher level
+// would mix the server's banner in with them.
+const tracedFunctions = "LogVerbose=*:kex_exchange_identification():*,*:sshpkt_vfatal():*," +
+	"*:channel_input_open_failure():*,*:server_alive_check():*,*:client_input_channel_req():*"
 
 func options(settings ...string) []string {
 	flags := make([]string, 0, 2*len(settings))

@@ -16,6 +16,8 @@ const (
 	// drop connections that have not authenticated.
 	handshakesPerServer = 8
 	handshakePatience   = 2 * time.Second
+	// calmBeforeWidening lets a gate recover from drops that others' traffic caused.
+	calmBeforeWidening = 16
 	// busyPatience replaces a gate's patience while every core has work, when a
 	// slow login is more likely starved than talking to a dead host.
 	busyPatience = 5 * time.Second
@@ -25,15 +27,18 @@ const (
 // past the gate's patience loses its place, so dead hosts cannot fill it.
 type gate struct {
 	patience time.Duration
+	widest   int
 
-	mu      sync.Mutex
-	width   int
+	mu    sync.Mutex
+	width int
+	// calm counts those let in since the width last changed.
+	calm    int
 	inside  int
 	waiting []chan struct{}
 }
 
 func newGate(width int, patience time.Duration) *gate {
-	return &gate{width: width, patience: patience}
+	return &gate{width: width, widest: width, patience: patience}
 }
 
 // enter waits for a place. leave may be called more than once.
@@ -64,6 +69,9 @@ func (g *gate) admit() {
 		close(g.waiting[0])
 		g.waiting = g.waiting[1:]
 		g.inside++
+		if g.calm++; g.calm == calmBeforeWidening {
+			g.width, g.calm = min(g.width+1, g.widest), 0
+		}
 	}
 }
 
@@ -91,7 +99,7 @@ func (g *gate) hold() (leave func()) {
 func (g *gate) narrow() {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.width = max(g.width-1, 1)
+	g.width, g.calm = max(g.width-1, 1), 0
 }
 
 // coresBusy reports whether more threads want to run than there are cores. Only

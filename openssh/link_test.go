@@ -52,14 +52,14 @@ func TestConfigThatBreaksAutomationIsNeutralised(t *testing.T) {
 		"RemoteCommand tmux", "RequestTTY force", "ExitOnForwardFailure yes", "VisualHostKey yes", "LogLevel DEBUG",
 		fmt.Sprintf("LocalForward 127.0.0.1:%d 127.0.0.1:1", bed.SilentPort()),
 		"ControlMaster auto", "ControlPersist 60", "ControlPath " + bed.Dir + "/%C",
-		"PermitLocalCommand yes", "LocalCommand echo noise", "IgnoreUnknown UseKeychain", "UseKeychain yes",
+		"PermitLocalCommand yes", "LocalCommand echo noise",
 		"ForkAfterAuthentication yes", "SessionType none", "StdinNull yes",
 	}
 	host := bed.Add(testbed.Options{Jump: bed.Add(testbed.Options{SSHConfig: hostile}), SSHConfig: hostile})
 	target := host.Target()
 	count := filepath.Join(bed.Dir, "count")
 	target.SSHConfigFile = writeFile(t, filepath.Join(bed.Dir, "it's 100% mine"),
-		fmt.Sprintf("Include %s\nMatch exec \"echo >>%s\"\n", bed.SSHConfig, count))
+		fmt.Sprintf("IgnoreUnknown UseKeychain\nUseKeychain yes\nInclude %s\nMatch exec \"echo >>%s\"\n", bed.SSHConfig, count))
 	target.SSHOptions = []string{"BatchMode=yes", "ConnectTimeout=50", "ControlMaster=yes", "ControlPersist=yes", "LogLevel=QUIET"}
 	inBothModes(t, target, func(t *testing.T, target runner.Target) {
 		link := connect(t, target)

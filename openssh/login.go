@@ -165,7 +165,7 @@ func (r *route) droppedEarly(a *attempt) bool {
 		switch {
 		case strings.HasPrefix(line, "kex_exchange_identification: ") && isHangUp(line):
 			early++
-		case strings.HasPrefix(line, "Connection ") && isHangUp(line):
+		case (strings.HasPrefix(line, "Connection ") || strings.HasPrefix(line, "banner exchange: ")) && isHangUp(line):
 			closed++
 			if !strings.Contains(line, "UNKNOWN") {
 				named++

@@ -67,7 +67,7 @@ func (r *route) validate() error {
 	target := r.target
 	switch {
 	case target.Host == "":
-		return runner.Errorf(runner.MissingSSHHost, "%s has no host to connect to", target.Alias).WithHint(`Set "host"`)
+		return runner.Errorf(runner.MissingSSHHost, "there is no host to connect to").WithHint(`Set "host"`)
 	case !validHost(r.host):
 		return runner.Errorf(runner.InvalidArgument, "%q is not a host name or address", target.Host).
 			WithHint(`Give a name, an address or an alias of ssh config, and any port in "port"`)

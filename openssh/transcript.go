@@ -26,7 +26,7 @@ type transcript struct {
 // tracedLine matches what tracedFunctions adds, such as
 // "debug1: kex.c:kex_exchange_identification():1300 (pid=7): text".
 var tracedLine = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(?:debug\d: )?\S+\.c:(\w+)\(\):\d+[^:]*: (.*)`)
+	return regexp.MustCompile(`^(debug\d: )?\S+\.c:(\w+)\(\):\d+[^:]*: (.*)`)
 })
 
 func (t *transcript) add(line string) {
@@ -38,12 +38,14 @@ func (t *transcript) add(line string) {
 		return r
 	}, line))
 	if traced := tracedLine().FindStringSubmatch(line); traced != nil {
-		function, text := traced[1], traced[2]
+		debug, function, text := traced[1] != "", traced[2], traced[3]
 		t.remoteExit = t.remoteExit || strings.Contains(text, "rtype exit-")
-		if !isHangUp(text) || strings.HasPrefix(text, "banner line") {
+		if debug {
 			return
 		}
-		line = function + ": " + text
+		if line = text; function == "kex_exchange_identification" {
+			line = function + ": " + text // As it reads untraced.
+		}
 	}
 	if line == "" {
 		return

@@ -1,0 +1,124 @@
+//go:build unix
+
+package openssh
+
+import (
+	"os"
+	"os/exec"
+	"os/user"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"hostmux/runner"
+)
+
+func TestAliases(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	writeFile(t, dir+"/conf d/b.conf", "\xff\xfeH\x00o\x00s\x00t\x00 \x00w\x00\r\x00\n\x00")
+	writeFile(t, dir+"/conf d/a.conf", "host=DB1.example.com\nInclude "+dir+"/config\n")
+	writeFile(t, dir+"/conf d/.a.conf", "Host hidden\n")
+	config := writeFile(t, dir+"/config", strings.Join([]string{
+		"\uFEFFHost one two # not these", "  HostName elsewhere", "", "#Host commented",
+		`Include "` + dir + `/conf d/*.conf" ` + dir + "/missing " + dir + "/config",
+		"Host * !three web?", "Match host four", "\tHOST = \"quoted\"\tone -V",
+	}, "\r\n"))
+	got, err := Aliases(config)
+	must(t, err)
+	if want := []string{"one", "two", "DB1.example.com", "w", "quoted"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	_, err = Aliases(dir + "/missing")
+	wantError(t, err, runner.ConfigFileNotFound)
+}
+
+func TestResolve(t *testing.T) {
+	t.Parallel()
+	me, err := user.Current()
+	must(t, err)
+	config := writeFile(t, t.TempDir()+"/my config",
+		"Host web\n HostName 10.0.0.1\n Port 2222\n User ann\n ProxyJump a,bob@b:23\nHost mine\n User "+me.Username+"\n")
+	transport := newTransport(t)
+	for _, c := range []struct {
+		target runner.Target
+		want   runner.Address
+	}{
+		{runner.Target{Host: "web"}, runner.Address{HostName: "10.0.0.1", Port: 2222, User: "ann", Jumps: []string{"a", "bob@b:23"}}},
+		{runner.Target{Host: "eve@[::1]", Port: 23}, runner.Address{HostName: "::1", Port: 23, User: "eve"}},
+		{runner.Target{Host: "mine"}, runner.Address{HostName: "mine", Port: 22, User: me.Username}},
+		{runner.Target{Host: "other"}, runner.Address{HostName: "other", Port: 22, User: me.Username, UserIsDefault: true}},
+	} {
+		c.target.SSHConfigFile = config
+		if got, err := transport.Resolve(t.Context(), c.target); err != nil || !reflect.DeepEqual(got, c.want) {
+			t.Errorf("%s: got %+v, %v; want %+v", c.target.Host, got, err, c.want)
+		}
+	}
+}
+
+func TestKeepAliveIsOursUnlessConfigured(t *testing.T) {
+	t.Parallel()
+	config := writeFile(t, t.TempDir()+"/config", "Host set\n ServerAliveInterval 77\n")
+	transport := newTransport(t)
+	for want, target := range map[string]runner.Target{
+		"10": {Host: "unset", SSHOptions: []string{"BatchMode=yes"}},
+		"77": {Host: "set"},
+		"0":  {Host: "unset", SSHOptions: []string{"ServerAliveInterval=0"}},
+	} {
+		target.SSHConfigFile = config
+		r, err := transport.plan(t.Context(), target)
+		must(t, err)
+		out, err := exec.CommandContext(t.Context(), "ssh", append(r.loginFlags(newMarks(), ""), "-G", r.host)...).Output()
+		if err != nil || !strings.Contains(string(out), "serveraliveinterval "+want+"\n") {
+			t.Errorf("%+v: want an interval of %s (%v)", target, want, err)
+		}
+	}
+}
+
+func TestMissingVariablesAreRestored(t *testing.T) {
+	t.Setenv("ProgramData", "")
+	t.Setenv("ComSpec", "mine")
+	if got := missingVariables(`ProgramData=C:\ProgramData`, "ComSpec=cmd.exe"); !slices.Equal(got, []string{`ProgramData=C:\ProgramData`}) {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestGenerateKeyAndPublicKey(t *testing.T) {
+	t.Parallel()
+	path := filepath.Join(t.TempDir(), "new dir", "key")
+	must(t, GenerateKey(t.Context(), KeyRequest{Path: path, Comment: "-f my laptop"}))
+	public, err := PublicKey(path)
+	if err != nil || !strings.HasPrefix(public, "ssh-ed25519 ") || !strings.HasSuffix(public, " -f my laptop") {
+		t.Fatalf("got %q, %v", public, err)
+	}
+	private, err := os.ReadFile(path)
+	must(t, err)
+
+	wantError(t, GenerateKey(t.Context(), KeyRequest{Path: path}), runner.AlreadyExists)
+	half := strings.TrimSuffix(writeFile(t, path+"2.pub", "password hunter22\n"), ".pub")
+	wantError(t, GenerateKey(t.Context(), KeyRequest{Path: half}), runner.AlreadyExists)
+	wantError(t, GenerateKey(t.Context(), KeyRequest{Path: half, Type: "dsa"}), runner.InvalidArgument)
+	if entries, _ := os.ReadDir(filepath.Dir(path)); len(entries) != 3 {
+		t.Errorf("the failures left %v", entries)
+	}
+
+	writeFile(t, path+".pub", string(private))
+	for _, path := range []string{path, path + ".pub"} {
+		if got, err := PublicKey(path); err != nil || got+" -f my laptop" != public {
+			t.Errorf("from the private key: %q, %v", got, err)
+		}
+	}
+	_, err = PublicKey(half + ".pub")
+	wantError(t, err, runner.InvalidArgument)
+	_, err = PublicKey(half)
+	wantError(t, err, runner.NotFound)
+}
+
+func TestVersion(t *testing.T) {
+	t.Parallel()
+	if version, err := Version(t.Context()); err != nil || !strings.HasPrefix(version, "OpenSSH_") {
+		t.Errorf("got %q, %v", version, err)
+	}
+}

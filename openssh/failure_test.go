@@ -1,0 +1,198 @@
+//go:build unix
+
+package openssh
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"hostmux/runner"
+	"hostmux/scripts/testbed"
+)
+
+func TestFailuresNameTheirHop(t *testing.T) {
+	t.Parallel()
+	bed := newBed(t)
+	host := bed.Add(testbed.Options{Alias: "web"})
+	bed.Add(testbed.Options{Alias: "locked", NoKey: true, SSHConfig: []string{"LogLevel QUIET"}})
+	wrongKeys := writeFile(t, filepath.Join(bed.Dir, "wrong"), "* "+bed.Key.Public+"\n")
+	for alias, lines := range map[string][]string{
+		"closed":   {fmt.Sprint("Port ", bed.ClosedPort())},
+		"stranger": {"UserKnownHostsFile /dev/null", "StrictHostKeyChecking ask", "BatchMode no"},
+		"changed":  {"UserKnownHostsFile " + wrongKeys},
+		"ancient":  {"HostKeyAlgorithms ssh-rsa"},
+		"nested":   {"ProxyJump stranger"},
+	} {
+		must(t, host.AddAlias(alias, lines...))
+	}
+	for _, c := range []struct {
+		host, jump string
+		code       runner.Code
+		want       string
+	}{
+		{"closed", "none", runner.HostUnreachable, "the connection was refused"},
+		{"ancient", "none", runner.HostUnreachable, "no algorithm"},
+		{"closed", "web", runner.HostUnreachable, "behind web): the jump host could not connect"},
+		{"locked", "web", runner.AuthFailed, "behind web): no key was accepted"},
+		{"stranger", "web", runner.HostKeyUnknown, "behind web) is not known"},
+		{"web", "closed", runner.HostUnreachable, "jump host closed on the way to web: the connection was refused"},
+		{"web", "web,locked", runner.AuthFailed, "jump host locked on"},
+		{"web", "stranger", runner.HostKeyUnknown, "jump host stranger on"},
+		{"web", "nested", runner.HostKeyUnknown, "The authenticity of host"},
+		{"web", "changed", runner.HostKeyChanged, "jump host changed on the way to web differs from the one at " + wrongKeys + ":1"},
+	} {
+		target := runner.Target{Host: c.host, SSHConfigFile: bed.SSHConfig, SSHOptions: []string{"ProxyJump=" + c.jump}}
+		inBothModes(t, target, func(t *testing.T, target runner.Target) { wantError(t, loginError(t, target), c.code, c.want) })
+	}
+	target := host.Target()
+	target.SSHOptions = []string{"Compresion=yes"}
+	wantError(t, loginError(t, target), runner.InvalidConfigShape, "compresion")
+	bed.CheckNoLeaks()
+}
+
+func TestSilentHostEndsOnTime(t *testing.T) {
+	t.Parallel()
+	bed := newBed(t)
+	target := bed.Add(testbed.Options{}).Target()
+	target.Port, target.ConnectTimeout = bed.SilentPort(), 300*time.Millisecond
+	inBothModes(t, target, func(t *testing.T, target runner.Target) {
+		wantError(t, loginError(t, target), runner.HostUnreachable, "timed out after 300ms", "connectTimeout")
+	})
+
+	target.ConnectTimeout = time.Hour
+	ctx, cancel := context.WithCancel(t.Context())
+	time.AfterFunc(100*time.Millisecond, cancel)
+	_, err := newTransport(t).Connect(ctx, target)
+	wantError(t, err, runner.Cancelled)
+	target.SSHOptions = []string{"ConnectTimeout=1"}
+	wantError(t, loginError(t, target), runner.HostUnreachable, "timed out")
+	bed.CheckNoLeaks()
+}
+
+func TestBadTargetsAreRefusedBeforeSSHStarts(t *testing.T) {
+	t.Setenv("PATH", t.TempDir())
+	transport := newTransport(t)
+	try := func(target runner.Target) error {
+		_, err := transport.Connect(t.Context(), target)
+		return err
+	}
+	for _, host := range []string{"-V", "-oProxyCommand=x", "a b", "a;b", "$(x)", "a\n", "web:22", "%h", "@web", "a@", "a b@web", "-l@web", "::1%$(x)"} {
+		wantError(t, try(runner.Target{Host: host}), runner.InvalidArgument)
+	}
+	for _, target := range []runner.Target{
+		{User: "a b"}, {User: "-x"}, {User: "a`x`"}, {Port: 65536}, {Password: "a\n"}, {SSHOptions: []string{"A=b\nC=d"}},
+	} {
+		target.Host = "web"
+		wantError(t, try(target), runner.InvalidArgument)
+	}
+	wantError(t, try(runner.Target{}), runner.MissingSSHHost)
+	wantError(t, try(runner.Target{Host: "web", SSHConfigFile: filepath.Join(t.TempDir(), "gone")}), runner.ConfigFileNotFound)
+	for _, host := range []string{"DB1.example.com", "::1", "[::1]", "fe80::1%eth0", "ann@::1", "ann@corp.example@web_1", `CORP\ann@web`} {
+		wantError(t, try(runner.Target{Host: host}), runner.ProgramMissing)
+	}
+}
+
+func connectAll(t *testing.T, transport *Transport, target runner.Target, count int) {
+	var connecting sync.WaitGroup
+	for range count {
+		connecting.Go(func() {
+			if _, err := transport.Connect(t.Context(), target); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	connecting.Wait()
+}
+
+func TestCrowdGetsThroughABastion(t *testing.T) {
+	t.Parallel()
+	for startups, count := range map[string]int{"3": 40, "10:30:100": 100} {
+		t.Run(startups, func(t *testing.T) {
+			t.Parallel()
+			bed := newBed(t)
+			bastion := bed.Add(testbed.Options{MaxStartups: startups})
+			host := bed.Add(testbed.Options{Jump: bastion})
+			transport := newTransport(t)
+			connectAll(t, transport, host.Target(), count)
+			if host.Logins() != count {
+				t.Errorf("%d logins, want %d", host.Logins(), count)
+			}
+			must(t, transport.Close())
+			bed.CheckNoLeaks()
+		})
+	}
+}
+
+func TestSilentHostsHoldUpNoOthers(t *testing.T) {
+	t.Parallel()
+	bed := newBed(t)
+	bastion := bed.Add(testbed.Options{})
+	live := bed.Add(testbed.Options{Jump: bastion}).Target()
+	transport := newTransport(t)
+	var silent sync.WaitGroup
+	const count = handshakesPerServer + 2
+	for range count {
+		target := live
+		target.Port, target.ConnectTimeout = bed.SilentPort(), time.Hour
+		silent.Go(func() {
+			if _, err := transport.Connect(t.Context(), target); !runner.HasCode(err, runner.Cancelled) {
+				t.Errorf("a silent host gave %v", err)
+			}
+		})
+	}
+	eventually(t, "all wait behind the bastion", func() bool { return bastion.Logins() == count })
+	connectAll(t, transport, live, 1)
+	must(t, transport.Close())
+	silent.Wait()
+}
+
+func TestQueueingIsNotCountedAsConnecting(t *testing.T) {
+	t.Parallel()
+	bed := newBed(t)
+	target := bed.Add(testbed.Options{Relay: true})
+	target.Relay.Freeze()
+	transport := newTransport(t)
+	transport.logins = newGate(1, time.Hour)
+	impatient := target.Target()
+	impatient.ConnectTimeout = time.Second
+	var connecting sync.WaitGroup
+	for range 3 {
+		connecting.Go(func() { _, _ = transport.Connect(t.Context(), impatient) })
+	}
+	connecting.Wait()
+	eventually(t, "each had its turn", func() bool { return target.Relay.Connections() == 3 })
+}
+
+func TestOnlyADropBeforeAuthenticationIsRetried(t *testing.T) {
+	t.Parallel()
+	const (
+		early   = "kex_exchange_identification: Connection closed by remote host\n"
+		traced  = "kex.c:kex_exchange_identification():1290 (bin=ssh, pid=7): Connection closed by remote host\n"
+		closed  = "Connection closed by 10.0.0.1 port 22\n"
+		unknown = "Connection closed by UNKNOWN port 65535\n"
+	)
+	for _, c := range []struct {
+		said  string
+		jumps []string
+		want  bool
+	}{
+		{early + closed, nil, true},
+		{traced + closed, nil, true},
+		{closed, nil, false},
+		{early + closed + early + unknown, []string{"b"}, true},
+		{closed + early + unknown, []string{"b"}, false},
+		{early + unknown, []string{"b"}, false},
+		{"ann@b: Permission denied (publickey).\n" + early + unknown, []string{"b"}, false},
+	} {
+		var a attempt
+		a.log.addFrom(strings.NewReader(c.said))
+		if r := (route{settings: settings{jumps: c.jumps}}); r.droppedEarly(&a) != c.want {
+			t.Errorf("%q: want %v", c.said, c.want)
+		}
+	}
+}

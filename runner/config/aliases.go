@@ -55,6 +55,11 @@ func (l *loader) listAliases() ([]string, error) {
 	l.inputs.note(file, content)
 	aliases, err := l.options.ListAliases(l.config.SSHConfigFile)
 	l.inputs.aliases = &aliasList{sshConfigFile: l.config.SSHConfigFile, names: aliases}
+	if setting := l.root.get("sshConfigFile"); err != nil && setting.substituted() && l.options.SSHConfigFile == "" {
+		// The lister's error would show the substituted path.
+		l.add(setting, runner.ConfigFileNotFound, "names a file that cannot be read", "Check the variables in it")
+		return nil, l.err()
+	}
 	return aliases, err
 }
 

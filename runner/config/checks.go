@@ -56,6 +56,15 @@ func checkNotBlank(text string) string {
 	return ""
 }
 
+// checkRule refuses what a web page leaves in copied text: a deny rule with a
+// no-break space would look right and never match.
+func checkRule(text string) string {
+	if strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII && isInvisible(r) }) {
+		return "must not hold a no-break space or another invisible character (type it anew)"
+	}
+	return checkNotBlank(text)
+}
+
 func checkLine(text string) string {
 	if strings.ContainsFunc(text, unicode.IsControl) {
 		return `must not hold a line break or another control character (write a backslash as \\)`

@@ -16,7 +16,7 @@ func timeoutShape() *shape { return integerShape(1, math.MaxInt32) }
 
 // sharedFields apply to every type of host.
 func sharedFields() []field {
-	text, flag, patterns := stringShape(nil), booleanShape(), listShape(stringShape(checkNotBlank))
+	text, flag, patterns := stringShape(nil), booleanShape(), listShape(stringShape(checkRule))
 	var switches []field
 	for _, name := range []policy.Switch{
 		policy.SwitchExec, policy.SwitchReadTextFile, policy.SwitchWriteFile, policy.SwitchCreateDirectory,
@@ -42,7 +42,6 @@ func sharedFields() []field {
 		{name: "loginShell", shape: flag, doc: "Run commands in a login shell, which reads the profile. Default: false."},
 		{name: "shell", shape: choiceShape("posix", "raw"), doc: "raw sends commands unwrapped, for hosts with no POSIX shell. Default: posix."},
 		{name: "sudoPassword", shape: text, doc: "Given only in answer to sudo's own prompt."},
-		{name: "user", shape: stringShape(checkUser), doc: "The account. Default: what ssh config or the distribution says."},
 	}
 }
 
@@ -58,6 +57,7 @@ func sshOptionsShape() *shape { return listShape(stringShape(checkSSHOption)) }
 func sshFields() []field {
 	text, line := stringShape(nil), stringShape(checkLine)
 	return []field{
+		{name: "user", shape: stringShape(checkUser), doc: "The account. Default: what ssh config says."},
 		{name: "port", shape: integerShape(1, math.MaxUint16), doc: "Default: what ssh config says, else 22."},
 		{name: "key", shape: line, doc: "Path of a private key."},
 		{name: "passphrase", shape: text, doc: "The key's passphrase."},

@@ -86,7 +86,7 @@ func (l *loader) tiers(own *node, kind runner.HostType) tiers {
 func (l *loader) resolve(own *node, kind runner.HostType, base builtIn) Host {
 	t := l.tiers(own, kind)
 	host := Host{
-		Target:      runner.Target{Type: kind, User: l.optionalName(t.first("user"))},
+		Target:      runner.Target{Type: kind},
 		Description: t.first("description").asText(),
 		Tags:        t.first("tags").asList(),
 		Rules: policy.Rules{
@@ -119,6 +119,7 @@ func (l *loader) resolve(own *node, kind runner.HostType, base builtIn) Host {
 		host.Distro = l.optionalName(t.first("distro"))
 		return host
 	}
+	host.User = l.optionalName(t.first("user"))
 	host.Port = t.first("port").numberOr(0)
 	host.Key = l.localPath(t.first("key"))
 	host.Passphrase = t.first("passphrase").asText()

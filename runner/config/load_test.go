@@ -39,7 +39,7 @@ func TestBuiltInDefaults(t *testing.T) {
 func TestTiers(t *testing.T) {
 	sandbox(t)
 	c := loadJSON(t, `{
-		"defaults": {"type": "ssh", "timeout": 3, "toolList": "full", "disallowedCommands": ["top"], "tags": ["all"],
+		"defaults": {"type": "ssh", "user": "all", "timeout": 3, "toolList": "full", "disallowedCommands": ["top"], "tags": ["all"],
 			"env": {"A": "top", "B": "top"}, "enabledTools": {"exec": false, "writeFile": false}, "sshOptions": ["A=top"],
 			"ssh": {"timeout": 2, "user": "ops", "port": 2200, "connectTimeout": 5, "disallowedCommands": ["type"]},
 			"wsl": {"distro": "Alpine"}},
@@ -151,6 +151,9 @@ func TestErrors(t *testing.T) {
 		{withHost(`"timeout": 1e999`), shape, "hosts.web.timeout"},
 		{withHost(`"disallowedCommands": null`), shape, "must be a list"},
 		{withHost(`"disallowedCommands": ["a", "${NOT_SET}"]`), shape, "hosts.web.disallowedCommands[1]"},
+		{withHost(`"disallowedCommands": ["rm\u00a0*"]`), shape, "no-break space"},
+		{withHost(`"deniedPaths": ["/etc\u200b/*"]`), shape, "invisible"},
+		{`{"sshHosts": ["*"], "sshConfigFile": "${SECRET}"}`, runner.ConfigFileNotFound, "sshConfigFile"},
 		{withHost(`"type": "${SECRET}"`), shape, `one of "ssh", "wsl"`},
 		{withHost(`"host": "${SECRET}"`), shape, "hosts.web.host"},
 		{withHost(`"host": "-V"`), shape, "hosts.web.host"},
@@ -170,7 +173,9 @@ func TestErrors(t *testing.T) {
 		{fleetOf(maxHosts + 1), runner.TooLarge, "10000"},
 	} {
 		t.Run(test.want, func(t *testing.T) {
-			_, err := Load(t.Context(), Options{JSON: test.config})
+			_, err := Load(t.Context(), Options{JSON: test.config, ListAliases: func(file string) ([]string, error) {
+				return nil, fmt.Errorf("cannot read %s", file)
+			}})
 			fails(t, err, test.code, test.want)
 			if strings.Contains(err.Error(), secret) {
 				t.Errorf("the error shows a secret: %v", err)

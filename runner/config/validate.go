@@ -45,9 +45,10 @@ func (v validator) value(n *node, value hujson.Value, s *shape) {
 			n.members = append(n.members, item)
 		}
 	case hujson.Literal:
-		if n.kind == '"' {
+		switch n.kind {
+		case '"':
 			v.text(n, unquote(value), s)
-		} else if n.kind == '0' {
+		case '0':
 			v.number(n, string(tree), s)
 		}
 	}

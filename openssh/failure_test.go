@@ -50,8 +50,8 @@ func TestFailuresNameTheirHop(t *testing.T) {
 		inBothModes(t, target, func(t *testing.T, target runner.Target) { wantError(t, loginError(t, target), c.code, c.want) })
 	}
 	target := host.Target()
-	target.SSHOptions = []string{"Compresion=yes"}
-	wantError(t, loginError(t, target), runner.InvalidConfigShape, "compresion")
+	target.SSHOptions = []string{"NoSuchSetting=yes"}
+	wantError(t, loginError(t, target), runner.InvalidConfigShape, "nosuchsetting")
 	bed.CheckNoLeaks()
 }
 

@@ -24,7 +24,7 @@ func awaitExit(pid int) bool {
 	err = conn.Read(func(fd uintptr) bool {
 		var info unix.Siginfo
 		waitErr = unix.Waitid(unix.P_PIDFD, int(fd), &info, unix.WEXITED|unix.WNOWAIT, nil)
-		return waitErr != unix.EAGAIN //nolint:errorlint // A bare errno.
+		return waitErr != unix.EAGAIN
 	})
 	return err == nil && waitErr == nil
 }

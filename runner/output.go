@@ -43,6 +43,12 @@ func (o *Output) Len() int64 {
 	return o.total
 }
 
+// String is the stream as far as the limit allows, bytes unchanged.
+func (o *Output) String() string {
+	text, _ := o.show(o.limit)
+	return text
+}
+
 // show returns at most limit of the stream's bytes, cut between characters,
 // with a line in place of the rest.
 func (o *Output) show(limit int) (text string, omitted int64) {
@@ -59,6 +65,14 @@ func (o *Output) show(limit int) (text string, omitted int64) {
 	}
 	omitted = o.total - int64(len(start)+len(end))
 	return fmt.Sprintf("%s\n[... %d bytes omitted ...]\n%s", start, omitted, end), omitted
+}
+
+// CutMiddle keeps at most limit bytes of text, from its start and its end, with
+// a line in place of the rest.
+func CutMiddle(text string, limit int) (kept string, omitted int64) {
+	output := NewOutput(limit)
+	_, _ = output.Write([]byte(text))
+	return output.show(limit)
 }
 
 // CutEnd returns at most limit bytes from the start of text, and no part of a

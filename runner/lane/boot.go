@@ -91,8 +91,8 @@ func (s *session) awaitMark() (printed string, err error) {
 	if err = cmp.Or(err, streams.Wait()); err == nil {
 		return "", nil
 	}
-	result := runner.Capture{Stdout: stdout, Stderr: stderr}.Result()
-	return result.Stdout + result.Stderr, err
+	printed, _ = runner.ValidText(stdout.String() + stderr.String())
+	return printed, err
 }
 
 // send gives the session its line.

@@ -130,12 +130,13 @@ func (l *lane) streamEnded(index int, report string) {
 	if call.marks++; call.marks < len(call.writers) {
 		return
 	}
-	status, how, _ := strings.Cut(report, " ")
+	status, rest, _ := strings.Cut(report, " ")
+	signal, last, _ := strings.Cut(rest, " ")
 	call.exit.Status, _ = strconv.Atoi(status)
-	call.exit.Signaled = strings.HasPrefix(how, "signal")
+	call.exit.Signal = signal
 	l.call = nil
 	close(call.done)
-	if strings.HasSuffix(how, "last") {
+	if last != "" {
 		l.retireLocked()
 	} else if !l.retired {
 		l.drain = time.AfterFunc(drainWait, l.retire)

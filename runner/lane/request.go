@@ -30,8 +30,9 @@ type Request struct {
 // An Exit is how a command ended.
 type Exit struct {
 	// Status is 128 plus the signal's number for a command that a signal ended.
-	Status   int
-	Signaled bool
+	Status int
+	// Signal names that signal, as in "KILL".
+	Signal string
 }
 
 // Run serves a request on a lane. A timeout, or the end of ctx, ends the

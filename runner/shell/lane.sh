@@ -4,9 +4,9 @@
 #   input -> hm_watch -> hm_serve -> the command -> hm_relay -> stdout
 #                                               \-> hm_relay -> stderr
 #
-# Each stream gets "MARK STATUS HOW" when the command has ended, and
-# "MARK ready" once nothing holds its pipes. The end of input ends the lane and
-# the command that it is running.
+# Each stream gets "MARK STATUS SIGNAL" when the command has ended, with " last"
+# if the lane can take no other, and "MARK ready" once nothing holds its pipes.
+# The end of input ends the lane and the command that it is running.
 
 if command -v setsid >/dev/null; then
 	hm_detach=setsid
@@ -69,12 +69,14 @@ hm_run() {
 	)
 	hm_status=$?
 	[ $hm_status -gt 128 ] && exit $hm_status
-	hm_finish $hm_status exit
+	hm_finish $hm_status ""
 	exit 0
 }
 
 hm_serve() {
-	hm_report=$(hm_run 2>&1) || hm_finish $? "${hm_report:+signal}"
+	hm_report=$(hm_run 2>&1) && return
+	hm_status=$?
+	hm_finish $hm_status "${hm_report:+$(kill -l $hm_status 2>/dev/null)}"
 }
 
 hm_watch 2>/dev/null | {

@@ -1,0 +1,159 @@
+package fleet
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/aymanbagabas/go-udiff"
+	"github.com/rogpeppe/go-internal/lockedfile"
+
+	"hostmux/runner"
+	"hostmux/runner/policy"
+	"hostmux/runner/shell"
+)
+
+// editLimit is the size of the largest file that can be edited.
+const editLimit = 16 << 20
+
+// An EditRequest replaces text in a file.
+type EditRequest struct {
+	Host, Path       string
+	OldText, NewText string
+	// ReplaceAll allows OldText to occur more than once.
+	ReplaceAll bool
+	Sudo       bool
+}
+
+// An EditResult is an edit that was made.
+type EditResult struct {
+	// Diff is a unified diff, cut in the middle if it is long.
+	Diff         string `json:"diff"`
+	Replacements int    `json:"replacements"`
+	// InPlace is as in WriteResult.
+	InPlace bool `json:"in_place,omitempty"`
+	// InvalidUTF8 is true where the diff shows U+FFFD for bytes that the file keeps.
+	InvalidUTF8 bool `json:"invalid_utf8,omitempty"`
+}
+
+// Edit reads a file and writes it back changed, in two round trips. Every byte
+// outside the match stays, and a write by someone else in between fails it.
+func (f *Fleet) Edit(ctx context.Context, request EditRequest) (EditResult, error) {
+	op := operation{Operation: policy.Operation{Kind: policy.Edit, Sudo: request.Sudo}, path: request.Path}
+	return gate(ctx, f, request.Host, op, func(ctx context.Context, c *call) (EditResult, error) {
+		if request.OldText == "" || request.OldText == request.NewText {
+			return EditResult{}, invalid("old_text is empty, or the same as new_text").WithHint("Give the text to replace, and what it is to become")
+		}
+		file, err := c.clearPath(ctx)
+		if err != nil {
+			return EditResult{}, err
+		}
+		unlock, err := c.lockEdits(ctx)
+		if err != nil {
+			return EditResult{}, err
+		}
+		defer unlock()
+		result, err := c.edit(ctx, file.path, request)
+		// The diff is file content, which history does not keep.
+		if err == nil {
+			c.outcome.Stdout = fmt.Sprintf("%d replacements", result.Replacements)
+		}
+		return result, err
+	})
+}
+
+func (c *call) edit(ctx context.Context, path string, request EditRequest) (EditResult, error) {
+	action := "edit " + request.Path
+	stdout, err := c.script(ctx, action, shell.Snapshot(path, editLimit+1), nil)
+	if err != nil {
+		return EditResult{}, err
+	}
+	checksum, before := shell.ParseSnapshot(stdout)
+	if len(before) > editLimit {
+		return EditResult{}, tooLargeToEdit(request.Path)
+	}
+	content := string(before)
+	edits, err := planEdits(content, request)
+	if err != nil {
+		return EditResult{}, err
+	}
+	after, err := udiff.Apply(content, edits)
+	if err != nil {
+		return EditResult{}, err
+	}
+	diff, err := udiff.ToUnified(request.Path, request.Path, content, edits, udiff.DefaultContextLines)
+	if err != nil {
+		return EditResult{}, err
+	}
+
+	rewrite, input := shell.Rewrite(path, checksum, before, []byte(after))
+	if stdout, err = c.script(ctx, action, rewrite, input); err != nil {
+		return EditResult{}, wholeEitherWay(err)
+	}
+	result := EditResult{Replacements: len(edits), InPlace: shell.WroteInPlace(stdout)}
+	result.Diff, _ = runner.CutMiddle(diff, c.host.MaxOutputBytes)
+	result.InvalidUTF8 = makeValid(&result.Diff)
+	return result, nil
+}
+
+func tooLargeToEdit(path string) error {
+	return runner.Errorf(runner.TooLarge, "%s is, or would become, larger than the limit of %d MiB for an edit", path, editLimit>>20).
+		WithHint("Change it with a command such as sed")
+}
+
+// lockEdits has the edits of one host take turns, among all of this user's
+// hostmux processes. The lock is the host's and not the file's, because only the
+// host knows which paths are the same file.
+func (c *call) lockEdits(ctx context.Context) (unlock func(), err error) {
+	turn := c.fleet.editTurn(c.host)
+	select {
+	case turn <- struct{}{}:
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+	locked := make(chan func(), 1)
+	go func() { locked <- c.lockFile() }()
+	unlock = func() {
+		(<-locked)()
+		<-turn
+	}
+	select {
+	case unlockFile := <-locked:
+		locked <- unlockFile
+		return unlock, nil
+	case <-ctx.Done():
+		go unlock()
+		return nil, context.Cause(ctx)
+	}
+}
+
+func (h *host) machineKey() string {
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%s\n%d\n%s", h.Host.Host, h.Port, h.Distro)))[:32]
+}
+
+func (f *Fleet) editTurn(h *host) chan struct{} {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	key := h.machineKey()
+	if f.editTurns[key] == nil {
+		f.editTurns[key] = make(chan struct{}, 1)
+	}
+	return f.editTurns[key]
+}
+
+// lockFile goes on without a lock where it cannot have one: an edit that races
+// another process's then fails with FILE_CHANGED, and loses nothing.
+func (c *call) lockFile() (unlock func()) {
+	directory := c.fleet.statePath("locks")
+	err := os.MkdirAll(directory, 0o700)
+	if err == nil {
+		unlock, err = lockedfile.MutexAt(filepath.Join(directory, c.host.machineKey())).Lock()
+	}
+	if err != nil {
+		c.fleet.log.Warn("edits do not wait for those of other processes", "error", err)
+		return func() {}
+	}
+	return unlock
+}

@@ -1,0 +1,266 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"hash/maphash"
+	"io"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"hostmux/runner"
+	"hostmux/runner/policy"
+)
+
+// defaultMaxJobs is how many hosts of a fan-out run their command at once.
+const defaultMaxJobs = 128
+
+// An ExecManyRequest is one command for several hosts.
+type ExecManyRequest struct {
+	// Hosts is a selector. Aliases, if not nil, names the hosts exactly instead.
+	Hosts   string
+	Aliases []string
+	Command string
+	Dir     string
+	Sudo    bool
+	// User, if set, is the account to log in to on every host.
+	User string
+	// Timeout is for each host, and is that host's own if zero. A deadline on
+	// the context bounds the whole run; finished hosts keep their results.
+	Timeout time.Duration
+	// MaxJobs is how many hosts run at once.
+	MaxJobs int
+	// Batch, if set, has each so many hosts finish before the next begin.
+	Batch int
+	// MaxFailures, if set, starts no further host once so many have failed.
+	MaxFailures int
+	// DryRun gives each host's decision, and connects to none.
+	DryRun bool
+	// MergeStreams puts stderr into Stdout, in the order of arrival.
+	MergeStreams bool
+}
+
+// A HostResult is one host's part of a fan-out.
+type HostResult struct {
+	Host string
+	// Result holds the partial output where Err is set.
+	runner.Result
+	Err *runner.Error
+	// Decision is set in a dry run.
+	Decision *policy.Decision
+	// digest covers both streams whole, so that output which differs only in
+	// what was cut is not taken for the same.
+	digest [2]uint64
+}
+
+// Failed is true for an error, and for an exit code other than 0.
+func (r HostResult) Failed() bool { return r.Err != nil || r.ExitCode != nil && *r.ExitCode != 0 }
+
+// A FanOut is what came of an ExecManyRequest.
+type FanOut struct {
+	// Results and Skipped are in the order of the request.
+	Results []HostResult
+	// Skipped are the hosts on which nothing was started.
+	Skipped []string
+	// Budget is the largest maxOutputBytes among the hosts.
+	Budget int
+}
+
+// ExecMany runs a command on several hosts, each through the gate. It fails as
+// a whole only before anything has run.
+func (f *Fleet) ExecMany(ctx context.Context, request ExecManyRequest) (FanOut, error) {
+	hosts, err := f.roster.Load().fanOutHosts(request)
+	if err != nil {
+		return FanOut{}, err
+	}
+	run := &fanOutRun{
+		fleet: f, request: request, hosts: hosts, seed: maphash.MakeSeed(),
+		op:       ExecRequest{Command: request.Command, Dir: request.Dir, Sudo: request.Sudo}.operation(),
+		results:  make([]*HostResult, len(hosts)),
+		refused:  make([]bool, len(hosts)),
+		jobSlots: make(chan struct{}, min(cmp.Or(request.MaxJobs, defaultMaxJobs), len(hosts))),
+	}
+	if err := run.decide(ctx); err != nil {
+		return FanOut{}, err
+	}
+	if !request.DryRun {
+		run.start(ctx)
+	}
+
+	var out FanOut
+	for i, result := range run.results {
+		out.Budget = max(out.Budget, hosts[i].MaxOutputBytes)
+		if result == nil {
+			out.Skipped = append(out.Skipped, hosts[i].Alias)
+		} else {
+			out.Results = append(out.Results, *result)
+		}
+	}
+	return out, nil
+}
+
+func (r *roster) fanOutHosts(request ExecManyRequest) (hosts []*host, err error) {
+	if min(request.MaxJobs, request.Batch, request.MaxFailures) < 0 {
+		return nil, invalid("max_jobs, batch and max_failures cannot be negative").WithHint("Leave one out to get its default")
+	}
+	if request.Aliases == nil {
+		if hosts, err = r.selectHosts(request.Hosts); err != nil {
+			return nil, err
+		}
+	}
+	seen := map[*host]bool{}
+	for _, alias := range request.Aliases {
+		h, err := r.find(alias)
+		if err != nil {
+			return nil, err
+		}
+		if !seen[h] {
+			seen[h] = true
+			hosts = append(hosts, h)
+		}
+	}
+	for i, h := range hosts {
+		hosts[i] = h.as(request.User)
+	}
+	return hosts, nil
+}
+
+// A fanOutRun is an ExecMany under way. Each host has its own element of
+// results and refused.
+type fanOutRun struct {
+	fleet   *Fleet
+	request ExecManyRequest
+	op      operation
+	hosts   []*host
+	seed    maphash.Seed
+
+	results  []*HostResult
+	refused  []bool
+	jobSlots chan struct{}
+
+	finished, failures atomic.Int64
+}
+
+// decide checks every host first, so that the person is asked once, and a
+// refusal of theirs runs nothing anywhere.
+func (r *fanOutRun) decide(ctx context.Context) error {
+	var asking []*host
+	var names []string
+	for i, h := range r.hosts {
+		decision, err := h.check(r.op)
+		if runner.HasCode(err, runner.InvalidArgument) {
+			return err
+		}
+		r.refused[i] = err != nil
+		if r.request.DryRun {
+			r.results[i] = &HostResult{Host: h.Alias, Decision: &decision, Err: runner.AsError(err)}
+		} else if decision.Verdict == policy.MustAsk {
+			asking, names = append(asking, h), append(names, h.Alias)
+		}
+	}
+	if len(asking) == 0 {
+		return nil
+	}
+	where := strings.Join(names, ", ")
+	if len(names) > 1 {
+		where = fmt.Sprintf("%d hosts (%s)", len(names), where)
+	}
+	if r.request.User != "" {
+		where += " as " + visible(r.request.User)
+	}
+	answer := callerOf(ctx).approve(ctx, r.op.question(where))
+	r.op.approval = func() error { return answer }
+	if answer != nil && !errors.Is(answer, ErrApprovalPending) {
+		for _, h := range asking {
+			r.pass(ctx, h, nil) // The gate records the refusal.
+		}
+	}
+	return answer
+}
+
+func (r *fanOutRun) start(ctx context.Context) {
+	indexes := make([]int, len(r.hosts))
+	for i := range indexes {
+		indexes[i] = i
+	}
+	// Hosts connect ahead of their turn, so that a dead one takes no job slot,
+	// but not so far ahead that a large fleet is connected all at once.
+	window := make(chan struct{}, cap(r.jobSlots)+idleConnectionLimit)
+	for batch := range slices.Chunk(indexes, cmp.Or(r.request.Batch, max(len(indexes), 1))) {
+		var running sync.WaitGroup
+		for _, i := range batch {
+			window <- struct{}{}
+			if r.request.Batch == 0 && r.stopped() {
+				break
+			}
+			running.Go(func() {
+				defer func() { <-window }()
+				r.runHost(ctx, i)
+			})
+		}
+		running.Wait()
+		if r.stopped() || ctx.Err() != nil {
+			return
+		}
+	}
+}
+
+func (r *fanOutRun) stopped() bool {
+	return r.request.MaxFailures > 0 && r.failures.Load() >= int64(r.request.MaxFailures)
+}
+
+func (r *fanOutRun) runHost(ctx context.Context, i int) {
+	var unreachable error
+	if !r.refused[i] {
+		var release func()
+		if _, release, unreachable = r.fleet.hold(ctx, r.hosts[i]); unreachable == nil {
+			defer release()
+			select {
+			case r.jobSlots <- struct{}{}:
+				defer func() { <-r.jobSlots }()
+			case <-ctx.Done():
+			}
+			// A batch is one step of a rolling run, and is not left half done.
+			if ctx.Err() != nil || r.request.Batch == 0 && r.stopped() {
+				return
+			}
+		}
+	}
+	result := r.pass(ctx, r.hosts[i], unreachable)
+	if result.Failed() {
+		r.failures.Add(1)
+	}
+	r.results[i] = &result
+	callerOf(ctx).report(Progress{Done: r.finished.Add(1), Total: int64(len(r.hosts)), Unit: "hosts"})
+}
+
+// pass takes one host through the gate. A failure to connect is recorded there,
+// and not tried again.
+func (r *fanOutRun) pass(ctx context.Context, h *host, unreachable error) HostResult {
+	var stdout, stderr maphash.Hash
+	stdout.SetSeed(r.seed)
+	stderr.SetSeed(r.seed)
+	result, err := gateHost(ctx, r.fleet, h, r.op, func(ctx context.Context, c *call) (runner.Result, error) {
+		if unreachable != nil {
+			return runner.Result{}, unreachable
+		}
+		capture := runner.NewCapture(h.MaxOutputBytes)
+		errorOutput := capture.Stderr
+		if r.request.MergeStreams {
+			errorOutput = capture.Stdout
+		}
+		return c.execute(ctx, execution{
+			capture, io.MultiWriter(capture.Stdout, &stdout), io.MultiWriter(errorOutput, &stderr), r.request.Timeout,
+		})
+	})
+	failure := runner.AsError(err)
+	if failure != nil && failure.Partial != nil {
+		result = *failure.Partial
+	}
+	return HostResult{Host: h.Alias, Result: result, Err: failure, digest: [2]uint64{stdout.Sum64(), stderr.Sum64()}}
+}

@@ -154,12 +154,16 @@ func (s *askpassServer) register(target runner.Target) *prompter {
 	return p
 }
 
-func (p *prompter) environment() []string {
-	return []string{
+func (p *prompter) environment(client *settings) []string {
+	env := []string{
 		"SSH_ASKPASS=" + p.server.program,
 		"SSH_ASKPASS_REQUIRE=force",
 		askpassVariable + "=" + p.token + " " + p.server.listener.Addr().String(),
 	}
+	if !client.knows("logverbose") { // Before 8.4, ssh uses an askpass only where there is a display.
+		env = append(env, missingVariables("DISPLAY=none")...)
+	}
+	return env
 }
 
 func (p *prompter) serve(ssh *runner.LocalProcess) {

@@ -7,7 +7,9 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 
 	"hostmux/runner"
 	"hostmux/scripts/testbed"
@@ -125,6 +127,29 @@ func TestPassword(t *testing.T) {
 			t.Errorf("%d passwords were tried, want 1", got)
 		}
 	})
+}
+
+func TestBurstOfDirectLoginsFailsOnce(t *testing.T) {
+	t.Parallel()
+	bed := newBed(t)
+	host := bed.Add(testbed.Options{NoKey: true, RoundTrip: 100 * time.Millisecond})
+	target := host.Target()
+	target.Multiplex = false
+	link := connect(t, target)
+	errs := make([]error, 8)
+	var running sync.WaitGroup
+	for i := range errs {
+		running.Go(func() { errs[i] = run(t.Context(), link, "true", "").err })
+	}
+	running.Wait()
+	for _, err := range errs {
+		wantError(t, err, runner.AuthFailed)
+	}
+	if got := host.Relay.Connections(); got != 1 {
+		t.Errorf("%d logins were tried, want 1", got)
+	}
+	must(t, host.Authorize(bed.Key))
+	wantOutput(t, link, "echo ok", "ok\n")
 }
 
 // The jump host has the target's address, user and password, so that only who

@@ -6,15 +6,70 @@ import (
 	"io"
 	"os"
 	"strings"
+	"sync"
 
 	"hostmux/runner"
 )
 
 // A directLink logs in for each process. It is all that Windows can do, and
 // suits devices that allow one command a connection.
-type directLink struct{ *link }
+type directLink struct {
+	*link
 
-func (l directLink) Start(ctx context.Context, command runner.Command) (runner.Process, error) {
+	mu sync.Mutex
+	// trial is the login that others wait for, until one has succeeded.
+	trial *trial
+}
+
+// A trial lets a burst of processes cost one failed authentication, not one each.
+type trial struct {
+	done chan struct{}
+	// failure is the host's answer. It is nil if the caller gave up first.
+	failure error
+	passed  bool
+}
+
+func (l *directLink) loginAfterTrial(ctx context.Context, r request, logFile string) (*session, error) {
+	for {
+		l.mu.Lock()
+		current, first := l.trial, l.trial == nil
+		if first {
+			current = &trial{done: make(chan struct{})}
+			l.trial = current
+		}
+		l.mu.Unlock()
+		if first {
+			session, err := l.login(ctx, r, logFile)
+			l.conclude(ctx, current, err)
+			return session, err
+		}
+		select {
+		case <-current.done:
+		case <-ctx.Done():
+			return nil, runner.AsError(ctx.Err())
+		}
+		if current.passed {
+			return l.login(ctx, r, logFile)
+		}
+		if current.failure != nil {
+			return nil, current.failure
+		}
+	}
+}
+
+func (l *directLink) conclude(ctx context.Context, current *trial, err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if current.passed = err == nil; !current.passed {
+		l.trial = nil
+	}
+	if ctx.Err() == nil {
+		current.failure = err
+	}
+	close(current.done)
+}
+
+func (l *directLink) Start(ctx context.Context, command runner.Command) (runner.Process, error) {
 	r, err := commandRequest(command)
 	if err != nil {
 		return nil, err
@@ -22,7 +77,7 @@ func (l directLink) Start(ctx context.Context, command runner.Command) (runner.P
 	return l.start(ctx, r)
 }
 
-func (l directLink) Dial(ctx context.Context, host string, port int) (runner.Process, error) {
+func (l *directLink) Dial(ctx context.Context, host string, port int) (runner.Process, error) {
 	r, err := forwardRequest(host, port)
 	if err != nil {
 		return nil, err
@@ -32,7 +87,7 @@ func (l directLink) Dial(ctx context.Context, host string, port int) (runner.Pro
 
 // start returns once the login has ended one way or the other, so that a
 // dropped handshake can be repeated before any input is at stake.
-func (l directLink) start(ctx context.Context, r request) (runner.Process, error) {
+func (l *directLink) start(ctx context.Context, r request) (runner.Process, error) {
 	if l.life.Err() != nil {
 		return nil, l.lost("")
 	}
@@ -45,7 +100,7 @@ func (l directLink) start(ctx context.Context, r request) (runner.Process, error
 	if r.forward == "" && l.settings.knows("sessiontype") {
 		r.flags = append(r.flags, options("SessionType=default")...)
 	}
-	session, err := l.login(ctx, r, logFile)
+	session, err := l.loginAfterTrial(ctx, r, logFile)
 	if err != nil {
 		_ = os.Remove(logFile)
 		if ctx.Err() != nil {
@@ -57,7 +112,7 @@ func (l directLink) start(ctx context.Context, r request) (runner.Process, error
 	return newProcess(session.LocalProcess, stderr, r, logFile, func(log transcript) error { return l.judge(r, log) }), nil
 }
 
-func (l directLink) judge(r request, log transcript) error {
+func (l *directLink) judge(r request, log transcript) error {
 	switch refusal := log.containing("open failed", "stdio forwarding failed", "request failed on channel"); {
 	case log.remoteExit:
 		return nil

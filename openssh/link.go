@@ -44,7 +44,7 @@ func (t *Transport) newLink(route *route) (*link, error) {
 func (l *link) connect(ctx context.Context) (runner.Link, error) {
 	defer l.watching.Done()
 	if !l.target.Multiplex {
-		return directLink{l}, nil
+		return &directLink{link: l}, nil
 	}
 	shared := &sharedLink{link: l}
 	if shared.borrow(ctx) {

@@ -106,13 +106,18 @@ func (l *link) try(ctx context.Context, r request, logFile string, gates routeGa
 	if err != nil {
 		return nil, err
 	}
+	// ssh sends an empty password if it cannot run its askpass.
+	if program := workspace.askpass.program; l.target.Password != "" && !exists(program) {
+		return nil, runner.Errorf(runner.ProgramMissing, "ssh needs %s to be given the password, and it has gone", program).
+			WithHint("Restart hostmux")
+	}
 	prompter := workspace.askpass.register(l.target)
 	defer func() { a.prompts = prompter.unregister() }()
 	marks := newMarks()
 	local, err := l.processes.Start(runner.Program{
 		Path:     l.ssh,
 		Args:     slices.Concat(r.flags, l.loginFlags(marks, logFile), []string{"--", l.host}, r.command),
-		Env:      slices.Concat(environment(r), l.agent.environment(), prompter.environment()),
+		Env:      slices.Concat(environment(r), l.agent.environment(), prompter.environment(&l.settings)),
 		Terminal: r.terminal,
 		Watched:  true,
 	})

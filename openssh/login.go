@@ -2,6 +2,7 @@ package openssh
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"crypto/rand"
 	mathrand "math/rand/v2"
@@ -63,7 +64,8 @@ func (l *link) login(ctx context.Context, r request, logFile string) (*session, 
 		if session != nil {
 			return session, nil
 		}
-		if err != nil {
+		// Closing the link can end ssh before it has cancelled ctx.
+		if err = cmp.Or(l.life.Err(), err); err != nil {
 			return nil, runner.AsError(err)
 		}
 		pause := backoff/2 + mathrand.N(backoff) //nolint:gosec // Jitter.

@@ -30,8 +30,9 @@ type lane struct {
 	mark    []byte
 	// gone is closed once both streams have ended and the process is released.
 	gone chan struct{}
-	// dropped is true if the transport ended the lane; it is set before gone closes.
-	dropped bool
+	// These are set before gone closes. dropped means that the transport ended
+	// the lane, and unsent that the end of its input never left this machine.
+	dropped, unsent bool
 	// onReady is called each time that the lane can take another request.
 	onReady func(*lane)
 
@@ -76,6 +77,7 @@ func (l *lane) serve() {
 	l.read(l.session.stdout, 0)
 	l.mu.Lock()
 	expected := l.retired
+	l.unsent = !expected && holdsUnreadBytes(l.session.Stdin())
 	l.retireLocked()
 	l.mu.Unlock()
 	stderr.Wait()
@@ -206,7 +208,7 @@ func (l *lane) run(ctx context.Context, line string, request Request) (Exit, err
 		return Exit{}, context.Cause(ctx)
 	case c.marks == len(c.writers):
 		return c.exit, nil
-	case written < len(line):
+	case written < len(line) || l.unsent:
 		return Exit{}, ErrNotStarted
 	}
 	return Exit{}, lostMidway()

@@ -5,10 +5,11 @@ import "strings"
 // Boot is the command line that gets a POSIX sh under any login shell, fish
 // and tcsh included. It prints mark on both streams, then runs one Line from
 // its input. The mark is printed in two halves, so that a forced command which
-// merely echoes the line does not pass for a shell.
+// merely echoes the line does not pass for a shell. The line is read in the C
+// locale, because in a UTF-8 one bash drops bytes that follow an invalid one.
 func Boot(mark string) string {
 	announce := printMark(mark)
-	return bootLine(announce + "; " + announce + ` >&2; IFS= read -r l && eval "$l"`)
+	return bootLine(announce + "; " + announce + ` >&2; LC_ALL=C IFS= read -r l && eval "$l"`)
 }
 
 // BootTerminal is Boot for a session with a terminal, which has one stream and
@@ -16,7 +17,7 @@ func Boot(mark string) string {
 // is back to normal.
 func BootTerminal(mark string) string {
 	announce := printMark(mark)
-	return bootLine(`t=$(stty -g); stty raw -echo; ` + announce + `; IFS= read -r l && stty "$t" && ` +
+	return bootLine(`t=$(stty -g); stty raw -echo; ` + announce + `; LC_ALL=C IFS= read -r l && stty "$t" && ` +
 		announce + ` && eval "$l"`)
 }
 

@@ -9,6 +9,11 @@ fail() {
 	exit 1
 }
 
+# Many builds of BusyBox leave out POSIX's cksum.
+checksum() {
+	if command -v cksum >/dev/null; then cksum; else md5sum; fi <"$1"
+}
+
 # Says why $1 is no regular file. ls tells "missing" from "not allowed to look".
 need_file() {
 	[ -f "$1" ] && return

@@ -58,7 +58,7 @@ hm_finish() {
 # Runs with the command's pipes on 4 and 5. Its own stderr gets only the
 # shell's report of a death by signal, which tells that from "exit 137".
 hm_run() {
-	if ! IFS= read -r hm_request; then
+	if ! LC_ALL=C IFS= read -r hm_request; then
 		kill -USR1 "$hm_watcher"
 		kill "$hm_loop"
 		exit 0

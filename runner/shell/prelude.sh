@@ -34,9 +34,10 @@ hm_login() {
 # inherited. Reading them for each command would repeat their output and their
 # cost, so what else they defined is noted once, here, and replayed.
 hm_note_definitions() {
-	hm_noted=1
+	hm_noted=1 hm_flag='' hm_definitions=''
 	case ${SHELL##*/} in
 	bash)
+		hm_flag=--norc
 		[ "$hm_has_functions" ] || return 0
 		# shellcheck disable=SC2016
 		set -- '[ "$(typeset -F)" ] || { . /etc/profile; . ~/.bash_profile || . ~/.profile; }
@@ -44,6 +45,7 @@ hm_note_definitions() {
 		;;
 	zsh)
 		[ -s "${ZDOTDIR:-$HOME}/.zshenv" ] || return 0
+		hm_flag=-f
 		set -- '{ typeset -f; alias -L; } >&3'
 		;;
 	*) return 0 ;;
@@ -55,12 +57,10 @@ hm_note_definitions() {
 hm_account() {
 	[ "${hm_noted-}" ] || hm_note_definitions
 	case ${SHELL##*/} in
-	bash) hm_flag=--norc ;;
-	zsh) hm_flag=-f ;;
-	sh | dash | ash | *ksh) hm_flag= ;;
+	bash | zsh | sh | dash | ash | *ksh) ;;
 	*) hm_sh "$1" ;;
 	esac
-	[ "${hm_definitions-}" ] || exec $hm_detach "$SHELL" $hm_flag -c "$1" "${SHELL##*/}"
+	[ "$hm_definitions" ] || exec $hm_detach "$SHELL" $hm_flag -c "$1" "${SHELL##*/}"
 	exec $hm_detach "$SHELL" $hm_flag -c ". /dev/fd/9 2>/dev/null; exec 9<&-; $1" "${SHELL##*/}" 9<<-END
 		$hm_definitions
 	END

@@ -14,8 +14,8 @@ if [ $? = 1 ]; then
 	grep -rnHI --null -D skip --include="$include" "$@" "$root" | head -c "$limit"
 	exit
 fi
-grep "$@" /dev/null
-[ $? = 1 ] || exit 2
+echo | grep -q "$@"
+[ $? -le 1 ] || exit 2
 
 # BusyBox's grep cannot set a file's name apart from its line.
 # shellcheck disable=SC2016

@@ -3,4 +3,5 @@
 # change between the two makes the later write fail.
 
 need_file "$1"
-cksum <"$1" && exec head -c "$2" "$1"
+[ -r "$1" ] || fail "permission denied"
+checksum "$1" && exec head -c "$2" "$1"

@@ -7,7 +7,7 @@
 name=$2 size=$3 mode=$4 checksum=${5-} keep=${6-} resume=${7-}
 resolve "$1"
 file=$resolved directory=${resolved%/*}/
-stage=$directory$name in_place=
+stage=$directory$name in_place='' owner=''
 # ls prints a name in a way of its own, so only its first fields are read.
 set -f
 
@@ -19,7 +19,7 @@ create() {
 	(set -C && umask "$1" && : >"$stage")
 }
 check_unchanged() {
-	[ -z "$checksum" ] || [ "$(cksum <"$file")" = "$checksum" ] ||
+	[ -z "$checksum" ] || [ "$(checksum "$file")" = "$checksum" ] ||
 		(fail "changed since it was read") || abandon
 }
 trap abandon HUP INT TERM PIPE
@@ -34,7 +34,7 @@ if [ -e "$file" ]; then
 		cp --attributes-only --preserve=all "$file" "$stage" 2>/dev/null ||
 			cp -p "$file" "$stage" 2>/dev/null
 		set -- $(ls -dn "$file")
-		was="$1 1 $3 $4"
+		permissions=$1 owner="$3 $4"
 		[ "$2" = 1 ] && [ -w "$stage" ] || in_place=1
 	else
 		in_place=1
@@ -62,8 +62,16 @@ if [ "$5" != "$size" ]; then
 	check_unchanged
 	(fail "the content arrived incomplete") || abandon
 fi
-# An owner or a set-id bit that the account cannot give is kept by not renaming.
-[ -z "${was-}" ] || [ "$was" = "$1 $2 $3 $4" ] || in_place=1
+if [ -z "$in_place" ] && [ "$owner" ]; then
+	# Writing clears the set-id bits.
+	if [ "$owner" = "$3 $4" ] && [ "$permissions" != "$1" ]; then
+		[ -u "$file" ] && chmod u+s "$stage"
+		[ -g "$file" ] && chmod g+s "$stage"
+		set -- $(ls -dn "$stage")
+	fi
+	# What the account cannot give a new file is kept by not renaming.
+	[ "$permissions $owner" = "$1 $3 $4" ] || in_place=1
+fi
 
 if [ -z "$in_place" ]; then
 	[ -z "$mode" ] || chmod "$mode" "$stage" || abandon

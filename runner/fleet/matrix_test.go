@@ -1,0 +1,126 @@
+//go:build unix
+
+package fleet_test
+
+import (
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+
+	"hostmux/runner"
+	"hostmux/runner/fleet"
+	"hostmux/runner/shell"
+	"hostmux/scripts/testbed"
+)
+
+// TestCompatibility runs one suite of operations on each kind of host.
+func TestCompatibility(t *testing.T) {
+	t.Parallel()
+	noSetsid, noDetach := []string{"setsid"}, []string{"setsid", "perl"}
+	for name, kind := range map[string]struct {
+		options  testbed.Options
+		settings []string
+	}{
+		"bash":                    {},
+		"dash":                    {options: testbed.Options{Shell: "dash"}},
+		"zsh":                     {options: testbed.Options{Shell: "zsh"}},
+		"fish":                    {options: testbed.Options{Shell: "fish"}},
+		"tcsh":                    {options: testbed.Options{Shell: "tcsh"}},
+		"Dropbear":                {options: testbed.Options{Server: testbed.Dropbear}},
+		"BusyBox":                 {options: testbed.Options{BusyBox: true}},
+		"no setsid":               {options: testbed.Options{Without: noSetsid}},
+		"no setsid or perl":       {options: testbed.Options{Without: noDetach}},
+		"Dropbear without setsid": {options: testbed.Options{Server: testbed.Dropbear, Without: noSetsid}},
+		"read-only home":          {options: testbed.Options{ReadOnlyHome: true, User: "deploy"}},
+		"no multiplexing":         {settings: []string{`"multiplex": false`}},
+		"login shell":             {settings: []string{`"loginShell": true`}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			f, host := oneHost(t, kind.options, kind.settings...)
+			for _, file := range []string{".bashrc", ".zshenv", ".cshrc", ".config/fish/config.fish", ".profile"} {
+				must(t, host.WriteFile(file, "printf noise\nsh -c 'printf more >&2'\n"))
+			}
+			work := host.Home
+			if kind.options.ReadOnlyHome {
+				work = strings.TrimSpace(stdoutOf(t, f, "mktemp -d"))
+				t.Cleanup(func() { must(t, os.RemoveAll(work)) })
+			}
+			checkCommands(t, f, host)
+			checkFiles(t, f, work)
+			if !kind.options.ReadOnlyHome {
+				checkInterruption(t, f, host, fleet.ExecRequest{})
+			}
+		})
+	}
+}
+
+func checkCommands(t *testing.T, f *fleet.Fleet, host *testbed.Host) {
+	const awkward = "a\\\\b 'c' \"d\" $e !f\n\t`g` é \x01\x7f"
+	got, err := f.Exec(t.Context(), fleet.ExecRequest{
+		Command: "printf %s " + shell.Quote(awkward) + `; cat; printf %s "$V" >&2; exit 255`,
+		Stdin:   awkward + "\x00", Env: map[string]string{"V": awkward}, Dir: "/",
+	})
+	must(t, err)
+	if got.Stdout != awkward+awkward+"\x00" || got.Stderr != awkward || *got.ExitCode != 255 {
+		t.Errorf("%+v", got)
+	}
+	if got, err = f.Exec(t.Context(), fleet.ExecRequest{Command: "kill -KILL $$"}); err != nil || got.Signal != "KILL" || got.Stderr != "" {
+		t.Errorf("%+v, %v", got, err)
+	}
+	const inherited = "grep SigIgn /proc/self/status; ls /proc/self/fd | wc -l"
+	plain, err := host.Run("exec sh -c '" + inherited + "'")
+	must(t, err)
+	if got := stdoutOf(t, f, inherited); got != strings.ReplaceAll(plain, "noise", "")+"\n" {
+		t.Errorf("ignored signals and descriptors are %q, and under plain ssh %q", got, plain)
+	}
+}
+
+func checkFiles(t *testing.T, f *fleet.Fleet, work string) {
+	ctx := t.Context()
+	dir := filepath.Join(work, "-a dir\n'é")
+	small, large := filepath.Join(dir, "new: *\nfile"), filepath.Join(dir, ".large")
+	bulk := strings.Repeat("0123456789abcde\n", 20<<10)
+	for path, content := range map[string]string{small: "one\r\ntwo Needle\r\nthree", large: bulk} {
+		_, err := f.Write(ctx, fleet.WriteRequest{Path: path, Content: content, Mode: "750"})
+		must(t, err)
+	}
+	must(t, f.MakeDirectory(ctx, "", dir+"/sub/deep"))
+	must(t, os.Symlink(filepath.Base(small), dir+"/link"))
+
+	edited, err := f.Edit(ctx, fleet.EditRequest{Path: dir + "/link", OldText: "one\ntwo", NewText: "1\n1.5\n2"})
+	must(t, err)
+	read, err := f.Read(ctx, fleet.ReadRequest{Path: small, Offset: -3, Limit: 2})
+	must(t, err)
+	if info, _ := os.Stat(small); read.Content != "1.5\r\n2 Needle\r\n" || read.NextOffset != -1 || edited.InPlace || info.Mode() != 0o750 {
+		t.Errorf("%+v %+v %v", edited, read, info.Mode())
+	}
+
+	list, err := f.List(ctx, fleet.ListRequest{Path: dir})
+	must(t, err)
+	if want := []shell.Entry{
+		{Name: ".large", Type: "file", Size: int64(len(bulk))},
+		{Name: "link", Type: "symlink", Target: filepath.Base(small)},
+		{Name: filepath.Base(small), Type: "file", Size: 23},
+		{Name: "sub", Type: "directory"},
+	}; !reflect.DeepEqual(list.Entries, want) {
+		t.Errorf("got %+v, want %+v", list.Entries, want)
+	}
+
+	must(t, os.WriteFile(dir+"/new.bin", []byte("needle\x00"), 0o644))
+	found, err := f.Search(ctx, fleet.SearchRequest{Path: dir, Pattern: "ne+dle|zzz", IgnoreCase: true, Include: "new*"})
+	must(t, err)
+	if want := []shell.Match{{Path: small, Line: 3, Text: "2 Needle\r"}}; !reflect.DeepEqual(found.Matches, want) || found.Note != "" {
+		t.Errorf("got %+v, want %+v", found, want)
+	}
+	_, err = f.Search(ctx, fleet.SearchRequest{Path: dir, Pattern: "a["})
+	wantCode(t, err, runner.InvalidArgument, "pattern")
+
+	files, err := f.ReadMany(ctx, "", []string{dir + "/missing", small, dir})
+	must(t, err)
+	if !strings.HasPrefix(files[0].Error, "NOT_FOUND") || !strings.HasSuffix(files[1].Content, "three") || !strings.Contains(files[2].Error, "is a directory") {
+		t.Errorf("%+v", files)
+	}
+}

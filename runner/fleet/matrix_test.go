@@ -22,8 +22,11 @@ func TestCompatibility(t *testing.T) {
 	for name, kind := range map[string]struct {
 		options  testbed.Options
 		settings []string
+		// sh is the program that the name sh leads to, if not the system's.
+		sh string
 	}{
 		"bash":                    {},
+		"bash as sh":              {sh: "/bin/bash"},
 		"dash":                    {options: testbed.Options{Shell: "dash"}},
 		"zsh":                     {options: testbed.Options{Shell: "zsh"}},
 		"fish":                    {options: testbed.Options{Shell: "fish"}},
@@ -42,6 +45,10 @@ func TestCompatibility(t *testing.T) {
 			f, host := oneHost(t, kind.options, kind.settings...)
 			for _, file := range []string{".bashrc", ".zshenv", ".cshrc", ".config/fish/config.fish", ".profile"} {
 				must(t, host.WriteFile(file, "printf noise\nsh -c 'printf more >&2'\n"))
+			}
+			if kind.sh != "" {
+				must(t, host.WriteFile(".bashrc", "PATH=$HOME:$PATH\n"))
+				must(t, os.Symlink(kind.sh, host.Home+"/sh"))
 			}
 			work := host.Home
 			if kind.options.ReadOnlyHome {

@@ -31,7 +31,7 @@ type lane struct {
 	// gone is closed once both streams have ended and the process is released.
 	gone chan struct{}
 	// These are set before gone closes. dropped means that the transport ended
-	// the lane, and unsent that the end of its input never left this machine.
+	// the lane, and unsent that its last request was provably never taken.
 	dropped, unsent bool
 	// onReady is called each time that the lane can take another request.
 	onReady func(*lane)
@@ -77,7 +77,7 @@ func (l *lane) serve() {
 	l.read(l.session.stdout, 0)
 	l.mu.Lock()
 	expected := l.retired
-	l.unsent = !expected && holdsUnreadBytes(l.session.Stdin())
+	l.unsent = l.unsent || !expected && holdsUnreadBytes(l.session.Stdin())
 	l.retireLocked()
 	l.mu.Unlock()
 	stderr.Wait()
@@ -97,10 +97,16 @@ func (l *lane) read(stream *markedStream, index int) {
 		if err != nil {
 			return
 		}
-		if report == "ready" {
+		switch report {
+		case "ready":
 			stream.shrink()
 			l.streamReady()
-		} else {
+		case "gone":
+			l.mu.Lock()
+			l.unsent = true
+			l.retireLocked()
+			l.mu.Unlock()
+		default:
 			l.streamEnded(index, report)
 		}
 	}

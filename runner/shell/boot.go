@@ -1,7 +1,5 @@
 package shell
 
-import "strings"
-
 // Boot is the command line that gets a POSIX sh under any login shell, fish
 // and tcsh included. It prints mark on both streams, then runs one Line from
 // its input. The mark is printed in two halves, so that a forced command which
@@ -45,10 +43,10 @@ func Login(boot string) string {
 	return Start("hm_login " + Quote(boot))
 }
 
-// Lane is the line that turns a booted shell into a lane. The mark must not
-// hold a character that printf reads specially.
+// Lane is the line that turns a booted shell into a lane.
 func Lane(mark string) string {
-	return Start(strings.Join([]string{"hm_mark=" + Quote(mark), script("tree.sh", "lane.sh")}, "\n"))
+	settings := "hm_mark=" + Quote(mark) + " hm_worker=" + Quote(script("prelude.sh", "worker.sh")) + "\n"
+	return Start(settings + script("tree.sh", "lane.sh"))
 }
 
 // defineNewline comes before anything that Line has touched.

@@ -1,19 +1,24 @@
-# shellcheck shell=sh disable=SC2154,SC2034
+# shellcheck shell=sh disable=SC2154
 # A lane: runs one request after another, each a line of its input.
 #
-#   input -> hm_watch -> hm_serve -> the command -> hm_relay -> stdout
-#                                               \-> hm_relay -> stderr
+#   input -> hm_watch -> a worker, which becomes the command -> hm_relay -> stdout
+#                                                           \-> hm_relay -> stderr
 #
+# The worker, its session and its pipes are made before the request arrives.
 # Each stream gets "MARK STATUS SIGNAL" when the command has ended, with " last"
 # if the lane can take no other, and "MARK ready" once nothing holds its pipes.
-# The end of input ends the lane and the command that it is running.
+# "MARK gone" says that the worker ended without taking a request. The end of
+# input ends the lane and the command that it is running.
 
+# hm_detach gives the worker a group of its own.
 if command -v setsid >/dev/null; then
 	hm_detach=setsid
 elif command -v perl >/dev/null; then
 	# macOS has no setsid. The program has no blanks, as hm_detach is split.
 	# shellcheck disable=SC2016
 	hm_detach='env PERL_BADLANG=0 perl -e delete$ENV{PERL_BADLANG};setpgrp;exec{$ARGV[0]}@ARGV'
+else
+	hm_detach=
 fi
 hm_note_definitions
 
@@ -38,7 +43,7 @@ hm_watch() {
 # lives, and must not die of writing to them.
 hm_relay() {
 	trap '' TERM
-	cat 2>/dev/null || exec cat >/dev/null 2>&1
+	LC_ALL=C cat 2>/dev/null || exec cat >/dev/null 2>&1
 }
 
 # A command can leave its pipes non-blocking and full.
@@ -46,7 +51,28 @@ hm_say() {
 	until printf '%s %s\n' "$hm_mark" "$*" 2>/dev/null; do sleep 0.01; done
 }
 
-hm_finish() {
+# Runs with the command's pipes on 4 and 5. The report is the worker's "taken"
+# and then any word from this shell of a death by signal, which tells that from
+# "exit 137". bash has no such word here, so there both count as a signal.
+hm_serve() {
+	hm_report=$(
+		exec 2>&1
+		hm_offer_definitions
+		$hm_detach sh -c "$hm_worker" sh "$hm_flag" "$hm_replay" "$hm_nl"
+		exit
+	)
+	set -- $? ""
+	case $hm_report${BASH_VERSION:+.} in
+	taken) ;;
+	taken*) [ "$1" -gt 128 ] && set -- "$1" "$(kill -l "$1" 2>/dev/null)" ;;
+	*)
+		# Another worker could run the rest of a line that this one began.
+		kill -USR1 "$hm_watcher"
+		kill "$hm_loop"
+		hm_say gone >&4
+		return
+		;;
+	esac
 	[ "$hm_detach" ] || {
 		kill -USR1 "$hm_watcher"
 		set -- "$@" last
@@ -55,37 +81,13 @@ hm_finish() {
 	hm_say "$@" >&5
 }
 
-# Runs with the command's pipes on 4 and 5. Its own stderr gets only the
-# shell's report of a death by signal, which tells that from "exit 137".
-hm_run() {
-	if ! LC_ALL=C IFS= read -r hm_request; then
-		kill -USR1 "$hm_watcher"
-		kill "$hm_loop"
-		exit 0
-	fi
-	(
-		exec </dev/null >&4 2>&5 4>&- 5>&-
-		eval "$hm_request"
-	)
-	hm_status=$?
-	[ $hm_status -gt 128 ] && exit $hm_status
-	hm_finish $hm_status ""
-	exit 0
-}
-
-hm_serve() {
-	hm_report=$(hm_run 2>&1) && return
-	hm_status=$?
-	hm_finish $hm_status "${hm_report:+$(kill -l $hm_status 2>/dev/null)}"
-}
-
 hm_watch 2>/dev/null | {
 	hm_find_self
 	hm_loop=$hm_self
 	read -r hm_watcher
 	while :; do
-		{ hm_serve 5>&1 | hm_relay >&2 4>&-; } 4>&1 | hm_relay
+		{ hm_serve 5>&1 2>/dev/null | hm_relay >&2 4>&-; } 4>&1 | hm_relay
 		hm_say ready
-		printf '%s ready\n' "$hm_mark" >&2
+		hm_say ready >&2
 	done
 }

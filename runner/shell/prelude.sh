@@ -3,8 +3,6 @@
 # bash and its start-up files defined functions.
 
 hm_has_functions=${1-}
-# A lane sets this to a program that gives its arguments a group of their own.
-hm_detach=
 
 hm_home() {
 	eval "printf %s ~$1"
@@ -20,7 +18,7 @@ hm_enter() {
 hm_sh() {
 	hm_script=$1
 	shift
-	exec $hm_detach sh -c "$hm_script" sh "$@"
+	exec sh -c "$hm_script" sh "$@" 9<&-
 }
 
 hm_login() {
@@ -53,15 +51,23 @@ hm_note_definitions() {
 	hm_definitions=$("$SHELL" -c "$1" 3>&1 </dev/null >/dev/null 2>&1)
 }
 
-# Runs a command as sshd would: under the account's shell, by its bare name.
-hm_account() {
-	[ "${hm_noted-}" ] || hm_note_definitions
-	case ${SHELL##*/} in
-	bash | zsh | sh | dash | ash | *ksh) ;;
-	*) hm_sh "$1" ;;
-	esac
-	[ "$hm_definitions" ] || exec $hm_detach "$SHELL" $hm_flag -c "$1" "${SHELL##*/}"
-	exec $hm_detach "$SHELL" $hm_flag -c ". /dev/fd/9 2>/dev/null; exec 9<&-; $1" "${SHELL##*/}" 9<<-END
+hm_offer_definitions() {
+	hm_replay=
+	[ "$hm_definitions" ] || return 0
+	hm_replay='. /dev/fd/9 2>/dev/null; exec 9<&-; '
+	exec 9<<-END
 		$hm_definitions
 	END
+}
+
+# Runs a command as sshd would: under the account's shell, by its bare name.
+hm_account() {
+	[ "${hm_noted-}" ] || {
+		hm_note_definitions
+		hm_offer_definitions
+	}
+	case ${SHELL##*/} in
+	bash | zsh | sh | dash | ash | *ksh) exec "$SHELL" $hm_flag -c "$hm_replay$1" "${SHELL##*/}" ;;
+	esac
+	hm_sh "$1"
 }

@@ -1,9 +1,10 @@
 # shellcheck shell=sh
-# Runs "sudo ARGS...". $1 is a script that ends a tree of processes, and
-# descriptor 8 holds the password, or an empty line if there is none.
+# Runs "sudo ARGS...". Before those, $1 is a script that ends a tree of
+# processes and $2 the process that leads this one's session. Descriptor 8 holds
+# the password, or an empty line if there is none.
 
-hm_end_tree_script=$1
-shift
+hm_end_tree_script=$1 hm_leader=$2
+shift 2
 IFS= read -r hm_password <&8
 exec 8<&-
 
@@ -39,7 +40,7 @@ exec 6>&1
 	echo $?
 } | {
 	trap '' INT QUIT
-	trap 'hm_sudo -- sh -c "$hm_end_tree_script" sh $$ </dev/null >/dev/null 2>&1; exit 143' TERM
+	trap 'hm_sudo -- sh -c "$hm_end_tree_script" sh "$hm_leader" </dev/null >/dev/null 2>&1; exit 143' TERM
 	read -r hm_status
 	exit "${hm_status:-143}"
 }

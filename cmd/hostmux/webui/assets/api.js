@@ -1,0 +1,107 @@
+// Requests to the server, and the token that admits them.
+
+/** @import {Actions, Failure, Queries} from "./types.js" */
+
+// Session storage outlives a reload and, unlike a cookie, is not sent to other ports.
+const tokenKey = "hostmux-token";
+
+export class RequestError extends Error {
+  /** @param {Failure} failure */
+  constructor(failure) {
+    super(failure.message);
+    this.failure = failure;
+  }
+}
+
+/**
+ * Unwraps a failed request, and throws anything else on, since that is a bug.
+ * @param {unknown} error
+ * @returns {Failure}
+ */
+export function failureOf(error) {
+  if (error instanceof RequestError) return error.failure;
+  throw error;
+}
+
+/**
+ * @param {string} route
+ * @param {RequestInit} init
+ * @param {string | null} [credential]
+ * @returns {Promise<unknown>}
+ */
+async function request(route, init, credential = sessionStorage.getItem(tokenKey)) {
+  if (!credential) {
+    throw new RequestError({
+      code: "UNAUTHORIZED",
+      message: "this page opens only from the link that hostmux gives",
+      hint: "Run `hostmux config --ui` and open the link that it prints.",
+    });
+  }
+  /** @type {{result: unknown, error?: Failure}} */
+  let reply;
+  try {
+    const headers = { Authorization: `Bearer ${encodeURIComponent(credential)}` };
+    reply = await (await fetch(`/api/${route}`, { ...init, headers })).json();
+  } catch {
+    throw new RequestError({
+      code: "SERVER_STOPPED",
+      message: "hostmux does not answer",
+      hint: "If it has stopped, run `hostmux config --ui` again and open the new link.",
+    });
+  }
+  if (reply.error) throw new RequestError(reply.error);
+  return reply.result;
+}
+
+/**
+ * @template {keyof Queries} Route
+ * @param {Route} route
+ * @param {Record<string, string>} [parameters]
+ */
+export async function get(route, parameters = {}) {
+  return /** @type {Queries[Route]} */ (await request(`${route}?${new URLSearchParams(parameters)}`, {}));
+}
+
+/**
+ * @template {keyof Actions} Route
+ * @param {Route} route
+ * @param {Actions[Route][0]} input
+ * @param {string} [credential]
+ */
+export async function post(route, input, credential) {
+  return /** @type {Actions[Route][1]} */ (await request(route, { method: "POST", body: JSON.stringify(input) }, credential));
+}
+
+/** Takes a token or a ticket out of the address, so that it is not bookmarked or shown. */
+export async function signIn() {
+  const fragment = new URLSearchParams(location.hash.slice(1));
+  const ticket = fragment.get("ticket");
+  let token = fragment.get("token");
+  if (!ticket && !token) return;
+  history.replaceState(null, "", "/");
+  if (ticket) ({ token } = await post("session", null, ticket));
+  if (token) sessionStorage.setItem(tokenKey, token);
+}
+
+/**
+ * Makes a loader whose slow, earlier answers never replace a later one.
+ * @template T
+ * @param {() => Promise<T>} load
+ * @param {(result: T) => void} show
+ * @param {(failure: Failure) => void} fail
+ * @returns {() => Promise<void>}
+ */
+export function latest(load, show, fail) {
+  let started = 0;
+  let shown = 0;
+  return async () => {
+    const turn = ++started;
+    const finish = await load().then(
+      (result) => () => show(result),
+      (/** @type {unknown} */ error) => () => fail(failureOf(error)),
+    );
+    if (turn < shown) return;
+    shown = turn;
+    finish();
+  };
+}

@@ -1,0 +1,95 @@
+// A form over part of the config file. It saves only the fields that changed,
+// and only onto the revision that the person has seen.
+
+import { failureOf, get, post } from "./api.js";
+import { fill } from "./dom.js";
+import { Form } from "./form.js";
+import { notice, toast } from "./widgets.js";
+
+/** @import {Group} from "./form.js" */
+/** @import {Edit, Snapshot, Values} from "./types.js" */
+
+/**
+ * @typedef {object} Binding
+ * @property {() => Promise<Snapshot>} read
+ * @property {(changes: Values, snapshot: Snapshot) => Edit} edit
+ * @property {() => Promise<void>} saved
+ * @property {(snapshot: Snapshot) => void} [loaded]
+ */
+
+export class ConfigForm extends Form {
+  /**
+   * @param {Group[]} groups
+   * @param {string} submitLabel
+   * @param {Binding} binding
+   */
+  constructor(groups, submitLabel, binding) {
+    super(groups, submitLabel, () => this.save());
+    this.binding = binding;
+    /** @type {Snapshot | undefined} */
+    this.snapshot = undefined;
+  }
+
+  async load() {
+    const snapshot = await this.binding.read();
+    const readOnly = snapshot.readOnly !== undefined;
+    this.snapshot = snapshot;
+    for (const field of this.fields) {
+      const { control, element, spec } = field;
+      field.rebase(snapshot.values[spec.name]);
+      element.hidden = snapshot.omitted?.includes(spec.name) ?? false;
+      control.toggleAttribute(control instanceof HTMLSelectElement || spec.kind === "flag" ? "disabled" : "readonly", readOnly);
+    }
+    this.submitButton.hidden = readOnly;
+    this.binding.loaded?.(snapshot);
+  }
+
+  async save() {
+    // A form that never loaded knows nothing of what it would replace.
+    if (!this.snapshot) return this.catchUp();
+    if (this.dirty) {
+      const sent = this.shownFields.map((field) => ({ field, text: field.text }));
+      try {
+        await post("config", { revision: this.snapshot.revision, ...this.binding.edit(this.changes, this.snapshot) });
+      } catch (error) {
+        if (failureOf(error).code !== "FILE_CHANGED") throw error;
+        return this.catchUp();
+      }
+      for (const { field, text } of sent) field.saved = text;
+      toast("Saved");
+    } else {
+      toast("Nothing to save");
+    }
+    await this.binding.saved();
+  }
+
+  async catchUp() {
+    await this.load();
+    this.tell(notice("warn", "The config file was changed elsewhere",
+      "Nothing was saved. The form now shows the new file with your changes on top. Check it, then save again."));
+  }
+}
+
+/**
+ * A form over settings that all hosts share.
+ * @param {Group[]} groups
+ * @param {string} submitLabel
+ * @param {(snapshot: Snapshot) => void} loaded
+ */
+export function globalForm(groups, submitLabel, loaded) {
+  /** @type {ConfigForm} */
+  const form = new ConfigForm(groups, submitLabel, {
+    read: () => get("config/global"),
+    edit: (changes) => ({ setGlobal: changes }),
+    saved: () => form.load(),
+    loaded,
+  });
+  addEventListener("beforeunload", (event) => form.dirty && event.preventDefault());
+  // Unsaved changes stay with the revision that they were typed against.
+  async function enter() {
+    if (form.dirty) return;
+    fill(form.outcome);
+    await form.load().catch((/** @type {unknown} */ error) => form.fail(failureOf(error)));
+  }
+  return { form, enter };
+}

@@ -1,0 +1,30 @@
+// Numbers, times and the server's clauses, written for people.
+
+/**
+ * @param {number} count
+ * @param {string} noun
+ */
+export function plural(count, noun) {
+  return `${count.toLocaleString()} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/** @param {number} milliseconds */
+export function duration(milliseconds) {
+  if (milliseconds < 1000) return `${milliseconds} ms`;
+  if (milliseconds < 60_000) return `${(milliseconds / 1000).toFixed(1)} s`;
+  return `${Math.floor(milliseconds / 60_000)} min ${Math.floor(milliseconds / 1000) % 60} s`;
+}
+
+/** @param {string} time */
+export function moment(time) {
+  return new Date(time).toLocaleString([], { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
+}
+
+/**
+ * Ends a clause with a full stop, and capitalises a first word that is not a name.
+ * @param {string} clause
+ */
+export function sentence(clause) {
+  const text = clause.replace(/^(a|an|another|cannot|history|is|must|no|the|there|this) /, (word) => word.charAt(0).toUpperCase() + word.slice(1));
+  return /[.?!]$/.test(text) ? text : `${text}.`;
+}

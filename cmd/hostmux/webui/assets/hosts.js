@@ -1,0 +1,153 @@
+// The list of hosts, and what can be done to each.
+
+import { failureOf, get, latest, post } from "./api.js";
+import { confirm } from "./dialog.js";
+import { button, h, keyedList, onTyped, setText, slot } from "./dom.js";
+import { duration, plural } from "./format.js";
+import { openHostForm } from "./host-form.js";
+import { openImport } from "./import.js";
+import { badge, emptyState, failureNotice, failureSlot, heading, notice, toast, verbatim } from "./widgets.js";
+
+/** @import {Failure, Host, HostPage, View} from "./types.js" */
+/** @typedef {"testing" | {durationMs: number} | Failure} Test */
+/** @typedef {{host: Host, editable: boolean, test: Test | undefined}} Row */
+
+/** @param {Test} test */
+function testNotice(test) {
+  if (test === "testing") return notice("info", "Logging in…");
+  return "code" in test ? failureNotice(test) : notice("good", `Logged in, in ${duration(test.durationMs)}`);
+}
+
+/** @returns {View} */
+export function hostsView() {
+  /** @type {Map<string, Test>} */
+  const tests = new Map();
+  let editable = false;
+  let offset = 0;
+  let pageSize = 0;
+
+  const summary = h("span");
+  const search = h("input", { type: "search", name: "search", "aria-label": "Search hosts", placeholder: "Search by name, address, description or @tag", ...verbatim });
+  const add = button("Add host", () => attempt(() => openHostForm("", load)), { class: "primary", hidden: true });
+  const importButton = button("Import from ssh config", () => attempt(() => openImport(load)), { hidden: true });
+  const list = h("ul", { class: "card hosts", "aria-label": "Hosts" });
+  const showRows = keyedList(list, (/** @type {Row} */ row) => row.host.name, renderRow);
+  const empty = slot((/** @type {[string, string]} */ [title, text]) => emptyState(title, text));
+  const failure = failureSlot();
+  const range = h("span", { class: "muted" });
+  const previous = button("Previous", () => turnTo(Math.max(offset - pageSize, 0)));
+  const next = button("Next", () => turnTo(offset + pageSize));
+  const pager = h("div", { class: "pager", hidden: true }, previous, range, next);
+  // A server that has stopped is reported once, above every section.
+  const load = latest(() => get("hosts", { search: search.value, offset: String(offset) }), show, () => {});
+  onTyped(search, () => turnTo(0));
+
+  /** @param {number} start */
+  function turnTo(start) {
+    offset = start;
+    load();
+  }
+
+  /** @param {HostPage} page */
+  function show(page) {
+    pageSize = page.pageSize;
+    offset = Math.min(offset, Math.floor(Math.max(page.matching - 1, 0) / pageSize) * pageSize);
+    setText(summary, `${plural(page.total, "host")}, ${page.connected.toLocaleString()} connected`);
+    showRows(page.hosts.map((host) => ({ host, editable: editable && !host.runtime, test: tests.get(host.name) })));
+    search.hidden = page.total === 0;
+    if (page.total === 0) {
+      empty.show(["No hosts yet", editable ? "Import the hosts that you already reach with `ssh`, or add one by hand." : "Hosts that an agent connects to will show here."]);
+    } else {
+      empty.show(page.matching === 0 ? ["No host matches", "Try fewer words. `@prod` finds the hosts with that tag."] : undefined);
+    }
+    const end = page.offset + page.hosts.length;
+    setText(range, `${(page.offset + 1).toLocaleString()}–${end.toLocaleString()} of ${page.matching.toLocaleString()}`);
+    pager.hidden = page.matching <= pageSize;
+    previous.disabled = page.offset === 0;
+    next.disabled = end === page.matching;
+  }
+
+  /** @param {() => Promise<void>} action */
+  async function attempt(action) {
+    failure.show(undefined);
+    try {
+      await action();
+    } catch (error) {
+      failure.show(failureOf(error));
+      failure.element.scrollIntoView({ block: "center" });
+    }
+  }
+
+  /** @param {string} host */
+  async function test(host) {
+    if (tests.get(host) === "testing") return;
+    tests.set(host, "testing");
+    load();
+    try {
+      let result = await post("test", { host, reconnect: false });
+      const text = "A test logs in anew. That closes the open connection, and ends the commands, terminals and tunnels that use it. Background jobs go on.";
+      if (result.alreadyOpen && (await confirm({ title: `Reconnect to ${host}?`, text, yes: "Reconnect" }))) {
+        result = await post("test", { host, reconnect: true });
+      }
+      if (result.alreadyOpen) tests.delete(host);
+      else tests.set(host, result);
+    } catch (error) {
+      tests.set(host, failureOf(error));
+    }
+    await load();
+  }
+
+  /** @param {string} name */
+  async function forgetTest(name) {
+    tests.delete(name);
+    await load();
+  }
+
+  /** @param {string} name */
+  async function remove(name) {
+    const { revision } = await get("config/host", { name });
+    const text = "Agents lose access to it, and its settings leave the config file. The machine and its history are not touched.";
+    if (!(await confirm({ title: `Remove ${name}?`, text, yes: "Remove" }))) return;
+    await post("config", { revision, removeHost: name });
+    toast(`Removed ${name}`);
+    await forgetTest(name);
+    search.focus({ preventScroll: true });
+  }
+
+  /** @param {string} tag */
+  function tagButton(tag) {
+    return button(tag, () => {
+      search.value = tag.includes(" ") ? tag : `@${tag}`;
+      turnTo(0);
+    }, { class: "tag", "aria-label": `Show hosts tagged ${tag}` });
+  }
+
+  /** @param {Row} row */
+  function renderRow({ host, editable, test: outcome }) {
+    const { name } = host;
+    const action = (/** @type {string} */ label, /** @type {() => Promise<void>} */ run) =>
+      button(label, () => attempt(run), { class: "quiet", "aria-label": `${label} ${name}` });
+    return h("li", { "data-host": name },
+      h("div", { class: "identity" },
+        h("p", {}, h("strong", {}, name), " ", h("span", { class: "address" }, host.address === name ? "" : host.address)),
+        host.description && h("p", { class: "muted" }, host.description),
+        host.runtime && h("p", { class: "muted" }, "Added by an agent, until hostmux stops")),
+      h("div", { class: "tags" }, ...(host.tags ?? []).map(tagButton)),
+      h("div", {}, badge(host.policy)),
+      h("span", { class: host.connected ? "state on" : "state" }, host.connected ? "Connected" : "Not connected"),
+      h("div", { class: "actions" },
+        action("Test", () => test(name)),
+        action(editable ? "Edit" : "View", () => openHostForm(name, () => forgetTest(name))),
+        editable && action("Remove", () => remove(name))),
+      outcome && h("div", { class: "test", role: "status" }, testNotice(outcome)));
+  }
+
+  return {
+    element: h("section", {}, heading("Hosts", summary, importButton, add), failure.element, search, list, empty.element, pager),
+    refresh(status) {
+      editable = status.readOnly === undefined;
+      add.hidden = importButton.hidden = !editable;
+      return load();
+    },
+  };
+}

@@ -1,0 +1,42 @@
+// What history keeps, and how long a command may run.
+
+import { globalForm } from "./config-form.js";
+import { h } from "./dom.js";
+import { heading } from "./widgets.js";
+
+/** @import {Group} from "./form.js" */
+/** @import {View} from "./types.js" */
+
+/** @type {Group[]} */
+const groups = [
+  {
+    legend: "Commands",
+    fields: [{ name: "timeout", label: "Time limit, in milliseconds", kind: "number", min: 1, help: "For hosts with no limit of their own. Empty restores the default." }],
+  },
+  {
+    legend: "History",
+    fields: [
+      { name: "historyLimit", label: "Entries to keep for each host", kind: "number", required: true, help: "0 keeps them all. A lower number deletes the oldest." },
+      { name: "historyRetentionDays", label: "Days to keep them", kind: "number", required: true, help: "0 keeps them for ever." },
+      { name: "outputMaxLength", label: "Characters of output to keep", kind: "number", required: true, help: "Of each stream. 0 keeps the most, a million." },
+      { name: "logOutput", label: "Keep the output of commands", kind: "flag", wide: true },
+      {
+        name: "redactPatterns", label: "Patterns to redact", kind: "lines", wide: true,
+        help: "Regular expressions, one a line, whose matches are never stored. Configured passwords are always redacted.",
+      },
+    ],
+  },
+];
+
+/** @returns {View} */
+export function settingsView() {
+  const withheld = h("p", { class: "muted", hidden: true }, "The patterns to redact are not shown, as they may hold a password. Change them in the config itself.");
+  const { form, enter } = globalForm(groups, "Save settings", (snapshot) => {
+    withheld.hidden = !snapshot.omitted?.includes("redactPatterns");
+  });
+  form.outcome.before(withheld);
+  return {
+    element: h("section", {}, heading("Settings", "These apply to every host."), h("div", { class: "card padded" }, form.element)),
+    enter,
+  };
+}

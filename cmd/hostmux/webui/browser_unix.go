@@ -1,0 +1,10 @@
+//go:build unix
+
+package webui
+
+import "syscall"
+
+// detached keeps the Ctrl-C that ends hostmux from ending the person's browser.
+func detached() *syscall.SysProcAttr {
+	return &syscall.SysProcAttr{Setsid: true}
+}

@@ -1,0 +1,133 @@
+package webui
+
+import (
+	"cmp"
+	"net"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"hostmux/runner"
+	"hostmux/runner/fleet"
+	"hostmux/runner/policy"
+)
+
+const hostsPerPage = 50
+
+// A hostRow is all that the list shows of a host. It is filled field by field
+// because a fleet.HostInfo holds secrets.
+type hostRow struct {
+	Name        string      `json:"name"`
+	Address     string      `json:"address"`
+	Description string      `json:"description"`
+	Tags        []string    `json:"tags,omitempty"`
+	Policy      policy.Mode `json:"policy"`
+	Connected   bool        `json:"connected"`
+	Runtime     bool        `json:"runtime"`
+}
+
+func rowOf(host fleet.HostInfo) hostRow {
+	return hostRow{
+		Name: host.Alias, Address: addressOf(host.Target), Description: host.Description, Tags: host.Tags,
+		Policy: host.Rules.Mode, Connected: host.Connected, Runtime: host.Runtime,
+	}
+}
+
+func addressOf(target runner.Target) string {
+	if target.Type == runner.WSL {
+		return "WSL: " + cmp.Or(target.Distro, "default distribution")
+	}
+	address := target.Host
+	if target.Port != 0 {
+		address = net.JoinHostPort(address, strconv.Itoa(target.Port))
+	}
+	if target.User != "" {
+		address = target.User + "@" + address
+	}
+	return address
+}
+
+// matches wants every word somewhere in the row, and @word as a whole tag.
+func (row hostRow) matches(words []string) bool {
+	text := strings.ToLower(strings.Join(append([]string{row.Name, row.Address, row.Description, string(row.Policy)}, row.Tags...), " "))
+	for _, word := range words {
+		if tag, isTag := strings.CutPrefix(word, "@"); isTag {
+			if !slices.ContainsFunc(row.Tags, func(own string) bool { return strings.EqualFold(own, tag) }) {
+				return false
+			}
+		} else if !strings.Contains(text, word) {
+			return false
+		}
+	}
+	return true
+}
+
+type hostPage struct {
+	Hosts     []hostRow `json:"hosts"`
+	Offset    int       `json:"offset"`
+	PageSize  int       `json:"pageSize"`
+	Matching  int       `json:"matching"`
+	Total     int       `json:"total"`
+	Connected int       `json:"connected"`
+}
+
+func (s *Server) listHosts(r *http.Request) (hostPage, error) {
+	offset, err := numberParameter(r.FormValue("offset"), "offset")
+	if err != nil {
+		return hostPage{}, err
+	}
+	hosts, err := s.fleet.Hosts("")
+	if err != nil {
+		return hostPage{}, err
+	}
+	page := hostPage{PageSize: hostsPerPage, Total: len(hosts)}
+	words := strings.Fields(strings.ToLower(r.FormValue("search")))
+	rows := []hostRow{}
+	for _, host := range hosts {
+		if host.Connected {
+			page.Connected++
+		}
+		if row := rowOf(host); row.matches(words) {
+			rows = append(rows, row)
+		}
+	}
+	page.Matching = len(rows)
+	lastPage := max(len(rows)-1, 0) / hostsPerPage * hostsPerPage
+	page.Offset = int(min(offset, int64(lastPage)))
+	page.Hosts = rows[page.Offset:min(page.Offset+hostsPerPage, len(rows))]
+	return page, nil
+}
+
+type testRequest struct {
+	Host string `json:"host"`
+	// Reconnect is the person's leave to close an open connection.
+	Reconnect bool `json:"reconnect"`
+}
+
+type testResult struct {
+	// AlreadyOpen means that nothing was tried, for want of Reconnect.
+	AlreadyOpen bool  `json:"alreadyOpen"`
+	DurationMS  int64 `json:"durationMs"`
+}
+
+// testHost logs in anew, since an open connection says nothing of whether the
+// key still works. Closing one ends what an agent runs on it, so that takes a yes.
+func (s *Server) testHost(r *http.Request, request testRequest) (testResult, error) {
+	host, err := s.fleet.Host(request.Host)
+	if err != nil {
+		return testResult{}, err
+	}
+	if host.Connected {
+		if !request.Reconnect {
+			return testResult{AlreadyOpen: true}, nil
+		}
+		if err := s.fleet.Disconnect(r.Context(), host.Alias); err != nil {
+			return testResult{}, err
+		}
+	}
+	began := time.Now()
+	err = s.fleet.Connect(r.Context(), host.Alias)
+	return testResult{DurationMS: time.Since(began).Milliseconds()}, err
+}

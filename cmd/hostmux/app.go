@@ -1,0 +1,84 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+
+	"hostmux/mcp"
+	"hostmux/openssh"
+	"hostmux/runner"
+	"hostmux/runner/config"
+	"hostmux/runner/fleet"
+	"hostmux/wsl"
+)
+
+// An app is one start of the program: what every command is given.
+type app struct {
+	args     []string
+	flags    globalFlags
+	out, err *stream
+}
+
+// load loads the config, and shows its warnings.
+func (a *app) load(ctx context.Context) (*config.Config, error) {
+	cfg, err := config.Load(ctx, a.flags.loadOptions())
+	if err != nil {
+		return nil, err
+	}
+	for _, warning := range cfg.Warnings {
+		a.warn(warning)
+	}
+	return cfg, nil
+}
+
+func (a *app) warn(warning string) { a.err.line(yellow, "warning: %s", warning) }
+
+// A session is a fleet with its transports.
+type session struct {
+	*fleet.Fleet
+	ssh *openssh.Transport
+	log *slog.Logger
+}
+
+// open loads the config and wires a fleet to it.
+func (a *app) open(ctx context.Context) (*session, error) {
+	cfg, err := a.load(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return a.wire(cfg), nil
+}
+
+func (a *app) wire(cfg *config.Config) *session {
+	log := slog.New(slog.NewTextHandler(a.err.file, nil))
+	ssh := openssh.New(openssh.Options{Logger: log})
+	return &session{ssh: ssh, log: log, Fleet: fleet.New(fleet.Options{
+		Config: cfg, Load: a.flags.loadOptions(), StateDir: config.StateDir(), Logger: log,
+		Transports: map[runner.HostType]runner.Transport{runner.SSH: ssh, runner.WSL: wsl.New()},
+	})}
+}
+
+// close ends commands while their links are still up, and then the links.
+func (s *session) close() {
+	if err := errors.Join(s.Close(), s.ssh.Close()); err != nil {
+		s.log.Warn("the shutdown was not clean", "error", err)
+	}
+}
+
+func (a *app) newServer(s *session, openUI func(context.Context) (string, error)) (*mcp.Server, error) {
+	return mcp.New(s.Fleet, mcp.Options{
+		Version: programVersion(), JSONResults: a.flags.Results == "json", Logger: s.log, OpenUI: openUI,
+	})
+}
+
+// withEachHost returns a copy of cfg in which change has been made to every host.
+func withEachHost(cfg *config.Config, change func(*config.Host)) *config.Config {
+	changed := *cfg
+	changed.Hosts = slices.Clone(cfg.Hosts)
+	for i := range changed.Hosts {
+		change(&changed.Hosts[i])
+	}
+	return &changed
+}

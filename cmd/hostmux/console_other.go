@@ -1,0 +1,7 @@
+//go:build !windows
+
+package main
+
+import "os"
+
+func enableEscapeCodes(*os.File) bool { return true }

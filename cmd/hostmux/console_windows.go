@@ -1,0 +1,15 @@
+package main
+
+import (
+	"os"
+
+	"golang.org/x/sys/windows"
+)
+
+// enableEscapeCodes is needed by the classic console, which starts without them.
+func enableEscapeCodes(console *os.File) bool {
+	handle := windows.Handle(console.Fd())
+	var mode uint32
+	return windows.GetConsoleMode(handle, &mode) == nil &&
+		windows.SetConsoleMode(handle, mode|windows.ENABLE_VIRTUAL_TERMINAL_PROCESSING) == nil
+}

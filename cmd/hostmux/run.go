@@ -1,0 +1,177 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"hostmux/runner/config"
+	"hostmux/runner/fleet"
+	"hostmux/runner/policy"
+)
+
+type runCommand struct {
+	Selector string   `arg:"" help:"Names, globs, @tag and !exclusion, with commas between."`
+	Command  []string `arg:"" help:"After --, the command. Its words are joined with spaces, as ssh joins them."`
+
+	Batch       int           `placeholder:"N" help:"Finish each N hosts before the next N begin."`
+	MaxFailures int           `placeholder:"N" help:"Start no further host once N have failed."`
+	MaxJobs     int           `placeholder:"N" help:"Run on at most N hosts at once (default: 128)."`
+	DryRun      bool          `short:"n" help:"Show each host's decision, and connect to none."`
+	Timeout     time.Duration `placeholder:"30s" help:"The time limit on each host (default: the host's timeout)."`
+	Cwd         string        `placeholder:"DIR" help:"The remote working directory."`
+	Sudo        bool          `help:"Run as root, through sudo."`
+	MaxOutput   int           `placeholder:"BYTES" default:"16777216" help:"Keep the start and end of a host's output past this (default: 16 MiB)."`
+	JSON        bool          `name:"json" help:"Print JSON."`
+}
+
+func (runCommand) Help() string {
+	return `Hosts with the same result are shown once, failures first. Exits 0 only if the command did on every host.
+
+Examples:
+
+	hostmux run '*' -- uptime
+	hostmux run '@web,!web3' -- 'journalctl -u app --no-pager | tail -n 5'
+	hostmux run @web --dry-run --sudo -- systemctl restart app
+	hostmux run @web --batch 2 --max-failures 1 --sudo -- systemctl restart app`
+}
+
+func (c runCommand) Validate() error {
+	switch {
+	case min(c.Batch, c.MaxFailures, c.MaxJobs) < 0 || c.Timeout < 0:
+		return errors.New("--batch, --max-failures, --max-jobs and --timeout cannot be negative")
+	case c.MaxOutput < 1 || c.MaxOutput > 1<<30:
+		return errors.New("--max-output must be from 1 to 1073741824")
+	}
+	return nil
+}
+
+func (c runCommand) Run(ctx context.Context, a *app) error {
+	command, err := a.remoteCommand(c.Command)
+	if err != nil {
+		return err
+	}
+	cfg, err := a.load(ctx)
+	if err != nil {
+		return err
+	}
+	// maxOutputBytes is a model's budget, and a person wants it all.
+	s := a.wire(withEachHost(cfg, func(h *config.Host) { h.MaxOutputBytes = c.MaxOutput }))
+	defer s.close()
+
+	caller, done := a.caller()
+	fanOut, err := s.ExecMany(fleet.WithCaller(ctx, caller), fleet.ExecManyRequest{
+		Hosts: c.Selector, Command: command, Dir: c.Cwd, Sudo: c.Sudo, Timeout: c.Timeout,
+		MaxJobs: c.MaxJobs, Batch: c.Batch, MaxFailures: c.MaxFailures, DryRun: c.DryRun,
+	})
+	done()
+	if err != nil {
+		return err
+	}
+	grouped := fanOut.Group()
+	if c.JSON {
+		err = a.out.json(grouped)
+	} else {
+		c.printGroups(a.out, grouped)
+	}
+	if err = cmp.Or(err, a.out.err()); err == nil && grouped.FailedCount+grouped.SkippedCount > 0 {
+		return errReported
+	}
+	return err
+}
+
+func (c runCommand) printGroups(out *stream, grouped fleet.Grouped) {
+	for _, group := range grouped.Groups {
+		look := green
+		if group.Failed() {
+			look = red
+		}
+		out.line(look, "== %s (%s)", strings.Join(group.Hosts, ", "), outcome(group))
+		out.block(plain, group.Stdout)
+		if group.Stderr != "" {
+			out.line(dim, "-- stderr")
+			out.block(plain, group.Stderr)
+		}
+		if group.InvalidUTF8 {
+			out.line(dim, "-- bytes that are not UTF-8 are shown as U+FFFD")
+		}
+		if group.OmittedBytes > 0 {
+			out.line(dim, "-- raise --max-output to see the omitted bytes")
+		}
+		if group.Error != "" {
+			out.block(plain, group.Error)
+		} else if group.Decision != nil {
+			out.block(plain, group.Decision.Reason)
+		}
+	}
+	if grouped.SkippedCount > 0 {
+		out.line(yellow, "== %s (skipped)", strings.Join(grouped.Skipped, ", "))
+	}
+	if c.DryRun {
+		out.line(bold, "dry run: %d would run, %d refused", grouped.OKCount, grouped.FailedCount)
+	} else {
+		out.line(bold, "%d ok, %d failed, %d skipped", grouped.OKCount, grouped.FailedCount, grouped.SkippedCount)
+	}
+}
+
+func outcome(group fleet.Group) string {
+	switch {
+	case group.Decision != nil:
+		return string(group.Decision.Verdict)
+	case group.Signal != "":
+		return "signal " + group.Signal
+	case group.ExitCode != nil:
+		return fmt.Sprintf("exit %d", *group.ExitCode)
+	}
+	return "error"
+}
+
+type checkCommand struct {
+	Host    string   `arg:"" help:"The host's name."`
+	Command []string `arg:"" help:"After --, the command."`
+	Sudo    bool     `help:"Check it as run through sudo."`
+	JSON    bool     `name:"json" help:"Print JSON."`
+}
+
+func (checkCommand) Help() string {
+	return `Exits 0 if the command is allowed, and 1 if it is denied or needs approval.
+
+Examples:
+
+	hostmux check db1 -- systemctl restart postgresql
+	hostmux check web1 --json -- 'dmesg | tail'`
+}
+
+func (c checkCommand) Run(ctx context.Context, a *app) error {
+	command, err := a.remoteCommand(c.Command)
+	if err != nil {
+		return err
+	}
+	s, err := a.open(ctx)
+	if err != nil {
+		return err
+	}
+	defer s.close()
+	decision, err := s.Check(fleet.ExecRequest{Host: c.Host, Command: command, Sudo: c.Sudo})
+	if err != nil {
+		return err
+	}
+	if c.JSON {
+		err = a.out.json(decision)
+	} else {
+		look := map[policy.Verdict]style{policy.Allowed: green, policy.MustAsk: yellow, policy.Denied: red}[decision.Verdict]
+		a.out.line(look, "%s: %s", decision.Verdict, decision.Reason)
+		for _, detail := range [][2]string{{"part", decision.Part}, {"rule", decision.Rule}, {"instead", decision.Instead}} {
+			if detail[1] != "" {
+				a.out.line(plain, "  %-8s %s", detail[0]+":", detail[1])
+			}
+		}
+	}
+	if err = cmp.Or(err, a.out.err()); err == nil && decision.Verdict != policy.Allowed {
+		return errReported
+	}
+	return err
+}

@@ -1,0 +1,66 @@
+package main
+
+import (
+	"context"
+	"sync"
+
+	"hostmux/cmd/hostmux/webui"
+	"hostmux/openssh"
+	"hostmux/runner/config"
+	"hostmux/runner/shell"
+)
+
+// startUI listens on the given port. With none it takes the default, or any
+// free one if that is busy.
+func (s *session) startUI(port *int) (*webui.Server, error) {
+	start := func(port int) (*webui.Server, error) {
+		return webui.Start(webui.Options{Fleet: s.Fleet, Port: port, ListAliases: openssh.Aliases, Logger: s.log})
+	}
+	if port != nil {
+		return start(*port)
+	}
+	if server, err := start(webui.DefaultPort); err == nil {
+		return server, nil
+	}
+	return start(0)
+}
+
+// A sharedUI is the web UI of an MCP server, started when a tool first asks for
+// it. Its address holds the token, so only the browser is told of it.
+type sharedUI struct {
+	session *session
+
+	mu     sync.Mutex
+	server *webui.Server
+}
+
+func (u *sharedUI) open(context.Context) (message string, err error) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if u.server == nil {
+		if u.server, err = u.session.startUI(nil); err != nil {
+			return "", err
+		}
+	}
+	if u.server.OpenBrowser() != nil {
+		return "No browser could be opened from here. " + openItYourself(u.session.Config()), nil
+	}
+	return "The config UI is open in the person's browser.", nil
+}
+
+func (u *sharedUI) close() {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if u.server != nil {
+		_ = u.server.Close() // The process is ending.
+	}
+}
+
+func openItYourself(cfg *config.Config) string {
+	command := "hostmux config --ui"
+	// Naming a discovered project file would make it trusted.
+	if source := cfg.Source; source.Path != "" && source.ReadOnlyReason == "" && !source.Untrusted {
+		command += " --config " + shell.Quote(source.Path)
+	}
+	return "The person can open the config UI by running this in a terminal: " + command
+}

@@ -218,9 +218,7 @@ func (t *transferCall) uploadTree(ctx context.Context, source *transfer.Source, 
 	if err != nil {
 		return TransferResult{}, err
 	}
-	_, err = t.send(ctx, shell.ReceiveTree(into), func(w io.Writer) error {
-		return tree.Pack(w, path.Join(shell.ArchiveTop, name), shell.ArchiveEnd)
-	})
+	_, err = t.send(ctx, shell.ReceiveTree(into), func(w io.Writer) error { return tree.Pack(w, name) })
 	return TransferResult{Path: target.Path, Bytes: tree.Bytes, Files: tree.Files}, err
 }
 

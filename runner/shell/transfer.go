@@ -56,16 +56,17 @@ func ReceiveFile(path string, size int64, mode string, modified time.Time) Invoc
 	return inv
 }
 
-// The archive for ReceiveTree holds the directory ArchiveTop, and then the empty
-// file ArchiveEnd, which shows that nothing was cut off.
-const ArchiveTop, ArchiveEnd = "tree", "end"
+// The archive for ReceiveTree holds the directory ArchiveTop; the file
+// ArchiveReadOnly, with the name of each read-only directory and a NUL; and last
+// the empty file ArchiveEnd, which shows that nothing was cut off.
+const ArchiveTop, ArchiveReadOnly, ArchiveEnd = "tree", "read-only", "end"
 
 // ReceiveTree merges the content of an archive's ArchiveTop into a directory,
 // which is an absolute path and need not exist.
 func ReceiveTree(directory string) Invocation {
 	return Invocation{
 		Script: script("files.sh", "transfer_tar.sh", "transfer_receive.sh"),
-		Args:   []Word{Path(directory), Text(".hostmux-" + rand.Text()), ArchiveTop, ArchiveEnd},
+		Args:   []Word{Path(directory), Text(".hostmux-" + rand.Text()), ArchiveTop, ArchiveReadOnly, ArchiveEnd},
 	}
 }
 

@@ -1,6 +1,7 @@
 # shellcheck shell=sh disable=SC2154
 # Merges directory $3 of the archive on its input into directory $1. The archive
-# is whole if it holds the file $4. Staging directories are named $2.
+# is whole if it holds the file $5, and lists its read-only directories in $4.
+# Staging directories are named $2.
 #
 # All is unpacked first. Then each directory that exists on both sides gathers
 # its new entries in a staging directory of its own, which may be on another
@@ -9,7 +10,7 @@
 
 into=${1%/} name=$2
 stage=$into/$name/unpacked
-top=$stage/$3 end=$stage/$4
+top=$stage/$3 read_only=$stage/$4 end=$stage/$5
 # shared_1 and on are the directories on both sides, as paths below $into.
 # sealed_1 and on are new ones that must be writable while they are moved.
 # shellcheck disable=SC2034
@@ -90,10 +91,11 @@ trap 'exit 1' HUP INT TERM PIPE
 trap '' XFSZ
 [ -d "$into/" ] || mkdir -p "$into" || exit
 umask 077
-# BusyBox's tar applies the umask even with -p.
+# BusyBox's tar obeys -p only for root, so the modes have to be right without it.
 mkdir -p "$stage" && cd "$stage" && (umask 0 && exec tar -xpof -) || exit 1
 # A cut link looks like the end of the input.
 [ -f "$end" ] || fail "the content arrived incomplete"
+[ ! -s "$read_only" ] || xargs -0 chmod u-w <"$read_only" || exit 1
 cd / && each shared gather || exit 1
 # From here on, stopping would do more harm than finishing.
 trap '' HUP INT TERM PIPE

@@ -3,6 +3,7 @@ package transfer
 import (
 	"archive/tar"
 	"bufio"
+	"cmp"
 	"context"
 	"io"
 	"io/fs"
@@ -11,6 +12,8 @@ import (
 	"path/filepath"
 	"slices"
 	"time"
+
+	"hostmux/runner/shell"
 )
 
 // A Tree is a local tree whose every member has been checked.
@@ -89,9 +92,10 @@ func (t *Tree) scanMember(ctx context.Context, directory *os.Root, path string) 
 	return err
 }
 
-// Pack writes an archive that holds the tree under the name top, and then an
-// empty file named end. If it fails, it has not written that file.
-func (t *Tree) Pack(w io.Writer, top, end string) error {
+// Pack writes the archive for shell.ReceiveTree, with the tree under a name, or
+// its content alone if that is empty. If it fails, it has not written the end.
+func (t *Tree) Pack(w io.Writer, name string) error {
+	top := path.Join(shell.ArchiveTop, name)
 	buffered := bufio.NewWriterSize(w, chunkSize)
 	archive := tar.NewWriter(buffered)
 	c, files := newCopier(t.options, t.Bytes), cursor{top: t.source.root}
@@ -100,8 +104,6 @@ func (t *Tree) Pack(w io.Writer, top, end string) error {
 	for _, m := range t.members {
 		header := t.header(m, top)
 		if m.info.IsDir() {
-			// BusyBox's tar gives a directory its mode and time at once, and so
-			// needs it again after its content.
 			directories = append(directories, t.header(m, top))
 			header.Mode |= 0o700
 		}
@@ -118,16 +120,34 @@ func (t *Tree) Pack(w io.Writer, top, end string) error {
 			}
 		}
 	}
-	slices.Reverse(directories)
-	for _, header := range append(directories, &tar.Header{Name: end, Mode: 0o600, ModTime: time.Unix(1, 0)}) {
-		if err := archive.WriteHeader(header); err != nil {
-			return err
-		}
-	}
-	if err := archive.Close(); err != nil {
+	if err := finish(archive, directories); err != nil {
 		return err
 	}
 	return buffered.Flush()
+}
+
+// finish repeats the directories. BusyBox's tar gives one its mode and time at
+// once, so it has to be writable first and be set right after its content.
+func finish(archive *tar.Writer, directories []*tar.Header) error {
+	var readOnly []byte
+	for _, header := range slices.Backward(directories) {
+		if err := archive.WriteHeader(header); err != nil {
+			return err
+		}
+		if header.Mode&0o200 == 0 {
+			readOnly = append(readOnly, header.Name+"\x00"...)
+		}
+	}
+	return cmp.Or(addFile(archive, shell.ArchiveReadOnly, readOnly), addFile(archive, shell.ArchiveEnd, nil), archive.Close())
+}
+
+// addFile, like all writes to an archive, does nothing once one has failed.
+func addFile(archive *tar.Writer, name string, content []byte) error {
+	err := archive.WriteHeader(&tar.Header{Format: tar.FormatGNU, Name: name, Mode: 0o600, Size: int64(len(content)), ModTime: time.Unix(1, 0)})
+	if err == nil {
+		_, err = archive.Write(content)
+	}
+	return err
 }
 
 // header is in GNU's format, which every tar reads, and in which names are bytes

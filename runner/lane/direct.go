@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"sync"
+	"time"
 
 	"hostmux/runner"
 	"hostmux/runner/shell"
@@ -86,6 +87,7 @@ func (p *Pool) withRoom(ctx context.Context, start func() (runner.Process, error
 		}
 		process, err := startSession(ctx, p, start)
 		if err == nil {
+			go closeIfBroken(process)
 			return &channel{process, sync.OnceFunc(func() { p.adjust(&p.sessions, -1) })}, nil
 		}
 		p.mu.Lock()
@@ -99,6 +101,15 @@ func (p *Pool) withRoom(ctx context.Context, start func() (runner.Process, error
 		if !again {
 			return nil, err
 		}
+	}
+}
+
+// closeIfBroken frees the readers of a process that the transport has lost. A
+// master keeps a killed client's stderr open for as long as the command runs.
+func closeIfBroken(process runner.Process) {
+	const timeToRead = 200 * time.Millisecond
+	if _, err := process.Wait(); err != nil {
+		time.AfterFunc(timeToRead, func() { _ = process.Close() })
 	}
 }
 
@@ -129,6 +140,7 @@ func (p *Pool) RunRaw(ctx context.Context, request Request) (Exit, error) {
 		} else if err != nil {
 			return nil, err
 		}
+		go closeIfBroken(process)
 		exit, err = pump(ctx, process, request)
 		return process, err
 	})

@@ -48,9 +48,11 @@ type Pool struct {
 	sessions  int // lanes and channels, those still opening included
 	opening   int // lanes that are not ready yet
 	terminals int
-	idle      []*lane
-	waiters   []*waiter
-	tidy      *time.Timer
+	// dropped is true if the transport ended a lane and none has opened since.
+	dropped bool
+	idle    []*lane
+	waiters []*waiter
+	tidy    *time.Timer
 }
 
 // A waiter wants a lane or, if direct, room for a session of its own.
@@ -143,6 +145,10 @@ func (p *Pool) acquire(ctx context.Context, w *waiter) (*lane, error) {
 
 // dispatch serves the waiters in order. The caller holds the mutex.
 func (p *Pool) dispatch() {
+	// A link with no master learns of a drop only from its sessions.
+	if p.dropped && p.sessions == 0 {
+		p.end(ErrNotStarted)
+	}
 	if p.life.Err() != nil {
 		return
 	}
@@ -190,6 +196,11 @@ func (p *Pool) takeIdle() *lane {
 func (p *Pool) release(l *lane) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	p.add(l)
+}
+
+// add offers a lane to the waiters. The caller holds the mutex.
+func (p *Pool) add(l *lane) {
 	l.idleSince = time.Now()
 	p.idle = append(p.idle, l)
 	p.dispatch()
@@ -209,9 +220,8 @@ func (p *Pool) keepLane() {
 		p.mu.Unlock()
 		return
 	}
-	l.idleSince = time.Now()
-	p.idle = append(p.idle, l)
-	p.dispatch()
+	p.dropped = false
+	p.add(l)
 	p.mu.Unlock()
 
 	l.serve()
@@ -220,10 +230,7 @@ func (p *Pool) keepLane() {
 	defer p.mu.Unlock()
 	p.sessions--
 	p.idle = slices.DeleteFunc(p.idle, func(other *lane) bool { return other == l })
-	// A link with no master learns of a drop only from its sessions.
-	if p.sessions == 0 && l.dropped {
-		p.end(ErrNotStarted)
-	}
+	p.dropped = p.dropped || l.dropped
 	p.dispatch()
 }
 

@@ -24,9 +24,13 @@ const (
 func toolsOf(toolset config.Toolset) []*tool {
 	switch toolset {
 	case config.Core:
-		return slices.Concat(hostTools(), commandTools(), fileTools())
+		return slices.Concat(hostTools(), commandTools(), fileTools(), transferTools(), []*tool{historyTool()})
 	case config.PerHost:
 		return []*tool{listHostsTool()}
+	case config.SSHP:
+		return sshpTools()
+	case config.Terminai:
+		return terminaiTools()
 	}
 	return nil
 }

@@ -59,29 +59,41 @@ func (c *call) problems() []string { return append(c.fleet.Problems(), c.catalog
 
 func sshListHosts(_ context.Context, c *call, a listHostsArguments) (hostsResult, error) {
 	hosts, err := c.fleet.Hosts(string(a.Hosts))
-	result := hostsResult{Hosts: []hostSummary{}, Total: len(hosts), Problems: c.problems()}
+	result := hostsResult{Total: len(hosts), Problems: c.problems()}
 	if c.catalog.shared["ssh_connect"] != nil {
 		result.Connectable = c.catalog.config.RuntimeHosts.Allow
 	}
-	size := 0
-	for i := a.Offset; i < len(hosts); i++ {
-		h := hosts[i]
+	result.Hosts, result.NextOffset = pageOf(hosts, a.Offset, func(h fleet.HostInfo) (hostSummary, int) {
 		summary := hostSummary{Alias: h.Alias, Type: h.Type, Description: h.Description, Tags: orEmpty(h.Tags), Policy: h.Rules.Mode, Connected: h.Connected}
 		if h.Rules.Mode != policy.Open {
 			summary.AllowedCommands = h.Rules.Allow
 		}
 		if c.server.options.JSONResults {
-			size += len(encode(summary))
-		} else {
-			size += len(summary.text()) + 1
+			return summary, len(encode(summary)) + 1
 		}
-		if size > listBudget && i > a.Offset {
-			result.NextOffset = i
-			break
-		}
-		result.Hosts = append(result.Hosts, summary)
-	}
+		return summary, len(summary.text()) + 1
+	})
 	return result, err
+}
+
+// pageOf shows items from an offset on, as far as their sizes fit the budget.
+// next is 0 after the last.
+func pageOf[Item, Shown any](items []Item, offset int, show func(Item) (shown Shown, size int)) (shown []Shown, next int) {
+	shown = []Shown{}
+	for i, used := offset, 0; i < len(items); i++ {
+		item, size := show(items[i])
+		if used += size; used > listBudget && i > offset {
+			return shown, i
+		}
+		shown = append(shown, item)
+	}
+	return shown, 0
+}
+
+func (p *page) listOn(nextOffset int) {
+	if nextOffset != 0 {
+		p.note("there are more; list on with offset=%d", nextOffset)
+	}
 }
 
 func (h hostSummary) text() string {
@@ -99,9 +111,7 @@ func (r hostsResult) text() string {
 	for _, h := range r.Hosts {
 		p.verbatim(h.text())
 	}
-	if r.NextOffset != 0 {
-		p.note("there are more; list on with offset=%d", r.NextOffset)
-	}
+	p.listOn(r.NextOffset)
 	p.notes(when(len(r.Connectable) > 0, "ssh_connect may add: "+strings.Join(r.Connectable, ", ")))
 	p.problems(r.Problems)
 	return p.String()

@@ -42,6 +42,8 @@ type login struct {
 
 // connections keeps count of who uses which login.
 type connections struct {
+	idleLimit int
+
 	mu sync.Mutex
 	// idle holds the open logins with no user, longest idle first.
 	idle []*login
@@ -72,7 +74,7 @@ func (c *connections) release(l *login) {
 		c.drop(l)
 		return
 	}
-	if c.idle = append(c.idle, l); len(c.idle) > idleConnectionLimit {
+	if c.idle = append(c.idle, l); len(c.idle) > c.idleLimit {
 		c.drop(c.idle[0])
 	}
 }

@@ -138,3 +138,20 @@ func TestAFailedLoginIsTriedOnce(t *testing.T) {
 		}
 	}
 }
+
+func TestTheLongestIdleConnectionClosesPastTheLimit(t *testing.T) {
+	t.Parallel()
+	bed := testbed.New(t)
+	f := newFleet(t, bed, numbered(bed.Add(testbed.Options{}), 3, nil))
+	f.SetIdleConnectionLimit(2)
+	for _, alias := range []string{"n1", "n2", "n1", "n3"} {
+		must(t, f.Connect(t.Context(), alias))
+	}
+	hosts, err := f.Hosts("")
+	must(t, err)
+	for _, host := range hosts {
+		if host.Connected != (host.Alias != "n2") {
+			t.Errorf("%s: connected is %v", host.Alias, host.Connected)
+		}
+	}
+}

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"hostmux/runner"
+	"hostmux/runner/config"
 	"hostmux/runner/fleet"
 	"hostmux/runner/shell"
 	"hostmux/scripts/testbed"
@@ -42,7 +43,10 @@ func TestCompatibility(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			f, host := oneHost(t, kind.options, kind.settings...)
+			bed, local := testbed.New(t), t.TempDir()
+			host := bed.Add(kind.options)
+			text := configText(entry(host, kind.settings...), `"localRoots": ["`+local+`"]`)
+			f := openFleet(t, config.Options{JSON: text, SSHConfigFile: bed.SSHConfig}, t.TempDir())
 			for _, file := range []string{".bashrc", ".zshenv", ".cshrc", ".config/fish/config.fish", ".profile"} {
 				must(t, host.WriteFile(file, "printf noise\nsh -c 'printf more >&2'\n"))
 			}
@@ -57,6 +61,7 @@ func TestCompatibility(t *testing.T) {
 			}
 			checkCommands(t, f, host)
 			checkFiles(t, f, work)
+			checkJobAndTransfer(t, f, work, local)
 			if !kind.options.ReadOnlyHome {
 				checkInterruption(t, f, host, fleet.ExecRequest{})
 			}
@@ -129,5 +134,34 @@ func checkFiles(t *testing.T, f *fleet.Fleet, work string) {
 	must(t, err)
 	if !strings.HasPrefix(files[0].Error, "NOT_FOUND") || !strings.HasSuffix(files[1].Content, "three") || !strings.Contains(files[2].Error, "is a directory") {
 		t.Errorf("%+v", files)
+	}
+}
+
+// checkJobAndTransfer uploads a program, runs it as a job, and downloads what it wrote.
+func checkJobAndTransfer(t *testing.T, f *fleet.Fleet, work, local string) {
+	ctx := t.Context()
+	must(t, os.Mkdir(local+"/app", 0o755))
+	must(t, testbed.WriteScript(local+"/app/run", `printf 'name? '; read name; echo "$name" >answer; echo saved >&2; exit 3`))
+	must(t, os.Symlink("run", local+"/app/start"))
+	_, err := f.Upload(ctx, fleet.TransferRequest{LocalPath: local + "/app", RemotePath: work})
+	must(t, err)
+
+	job, err := f.Spawn(ctx, fleet.SpawnRequest{Command: "./start", Dir: work + "/app"})
+	must(t, err)
+	_, err = f.Tail(ctx, fleet.TailRequest{JobID: job.JobID, Until: "name"})
+	must(t, err)
+	_, err = f.SendStdin(ctx, fleet.SendStdinRequest{JobID: job.JobID, Data: "é 'x'", Newline: true})
+	must(t, err)
+	page, err := f.Tail(ctx, fleet.TailRequest{JobID: job.JobID, Until: "never printed", Stream: "stderr"})
+	if err != nil || len(page.Lines) != 1 || page.Lines[0].Text != "saved" || page.ExitStatus == nil || *page.ExitStatus != 3 {
+		t.Errorf("%+v, %v", page, err)
+	}
+	must(t, f.RemoveJob(ctx, fleet.RemoveJobRequest{JobID: job.JobID}))
+
+	_, err = f.Download(ctx, fleet.TransferRequest{LocalPath: local + "/back", RemotePath: work + "/app"})
+	must(t, err)
+	answer, _ := os.ReadFile(local + "/back/answer")
+	if target, _ := os.Readlink(local + "/back/start"); string(answer) != "é 'x'\n" || target != "run" {
+		t.Errorf("the answer is %q, and the link leads to %q", answer, target)
 	}
 }

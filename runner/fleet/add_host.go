@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"net/netip"
-	"path"
 	"slices"
 	"strings"
 
@@ -153,7 +152,7 @@ func allowsDestination(patterns []string, destination string) bool {
 		if prefix, err := netip.ParsePrefix(pattern); err == nil {
 			matches = prefix.Contains(address.Unmap())
 		} else if numeric := strings.Trim(pattern, "0123456789.*?") == "" && strings.ContainsAny(pattern, "0123456789"); !numeric || notAddress == nil {
-			matches = matchGlob(strings.ToLower(pattern), strings.ToLower(destination))
+			matches, _ = matchGlob(strings.ToLower(pattern), strings.ToLower(destination)) // A malformed glob matches nothing.
 		}
 		if matches && negated {
 			return false
@@ -161,9 +160,4 @@ func allowsDestination(patterns []string, destination string) bool {
 		allowed = allowed || matches
 	}
 	return allowed
-}
-
-func matchGlob(pattern, name string) bool {
-	matches, _ := path.Match(pattern, name) // A malformed glob allows nothing.
-	return matches
 }

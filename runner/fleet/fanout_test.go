@@ -6,12 +6,15 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
 
 	"hostmux/runner"
+	"hostmux/runner/config"
 	"hostmux/runner/fleet"
 	"hostmux/runner/history"
 	"hostmux/runner/policy"
@@ -173,5 +176,15 @@ func TestAThousandResultsFitTheBudget(t *testing.T) {
 		if len(encoded) > budget || len(encoded) < budget/2 || hosts != 1000 || grouped.Note == "" || grouped.Groups[0].Failed() != (name != "all alike") {
 			t.Errorf("%s: %d bytes for %d hosts", name, len(encoded), hosts)
 		}
+	}
+}
+
+func TestAGlobMatchesAHostSpeltAsAURL(t *testing.T) {
+	t.Parallel()
+	file := filepath.Join(t.TempDir(), "hosts")
+	must(t, os.WriteFile(file, []byte("ssh://root@127.0.0.1:2222\nroot@127.0.0.2\n"), 0o600))
+	hosts, err := openFleet(t, config.Options{JSON: fmt.Sprintf(`{"hosts_file": %q}`, file)}, t.TempDir()).Hosts("*root@*")
+	if err != nil || len(hosts) != 2 {
+		t.Errorf("%d hosts, %v", len(hosts), err)
 	}
 }

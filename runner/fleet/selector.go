@@ -55,7 +55,7 @@ func (r *roster) match(term string) ([]*host, error) {
 		matched := slices.Contains(h.Tags, tag)
 		if !isTag {
 			var err error
-			if matched, err = path.Match(term, h.Alias); err != nil {
+			if matched, err = matchGlob(term, h.Alias); err != nil {
 				return nil, runner.Errorf(runner.InvalidArgument, "hosts has the malformed glob %q", term).WithHint(selectorHelp)
 			}
 		}
@@ -70,4 +70,10 @@ func (r *roster) match(term string) ([]*host, error) {
 		return nil, runner.Errorf(runner.UnknownHost, "no host has the tag %q", tag).WithHint("List the hosts to see their tags")
 	}
 	return nil, runner.Errorf(runner.UnknownHost, "no host matches %q", term).WithHint("%s", r.suggest(strings.Trim(term, "*")))
+}
+
+// matchGlob is path.Match for names, in which a slash is nothing special: a
+// hosts file may spell a host as a URL.
+func matchGlob(pattern, name string) (bool, error) {
+	return path.Match(strings.ReplaceAll(pattern, "/", "\x00"), strings.ReplaceAll(name, "/", "\x00"))
 }

@@ -58,7 +58,7 @@ hm_serve() {
 	hm_report=$(
 		exec 2>&1
 		hm_offer_definitions
-		$hm_detach sh -c "$hm_worker" sh "$hm_flag" "$hm_replay" "$hm_nl"
+		$hm_detach sh -c "$hm_worker" sh "$hm_flag" "$hm_replay" "$hm_nl" "$hm_detach"
 		exit
 	)
 	set -- $? ""

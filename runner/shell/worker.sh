@@ -1,9 +1,9 @@
 # shellcheck shell=sh disable=SC2034
 # Waits for a lane's next request and runs it, with descriptors 4 and 5 as its
-# output. $1 and $2 are what the lane has noted of the account's shell, and
-# $3 is a newline.
+# output. Its arguments are what the lane has found out, which a request that
+# starts a job passes on in turn.
 
-hm_noted=1 hm_flag=$1 hm_replay=$2 hm_nl=$3
+hm_noted=1 hm_flag=$1 hm_replay=$2 hm_has_functions=$2 hm_nl=$3 hm_detach=$4
 LC_ALL=C IFS= read -r hm_request || exit
 echo taken
 exec </dev/null >&4 2>&5 4>&- 5>&-

@@ -24,7 +24,8 @@ type ExecRequest struct {
 	// Timeout is the host's if zero.
 	Timeout time.Duration
 	// Wait, if not zero, is how long the call waits before it answers with the
-	// output so far and a job's id. The command runs on until Timeout.
+	// output so far and a job's id. The command runs on until Timeout. It
+	// implies Keep.
 	Wait time.Duration
 	// Keep has output that was cut stay available under a job's id.
 	Keep bool
@@ -48,7 +49,13 @@ type ExecResult struct {
 
 // Exec runs a command. An error after it started carries its partial output.
 func (f *Fleet) Exec(ctx context.Context, request ExecRequest) (ExecResult, error) {
+	if request.Wait > 0 {
+		return f.execWaiting(ctx, request)
+	}
 	return gate(ctx, f, request.Host, request.operation(), func(ctx context.Context, c *call) (ExecResult, error) {
+		if request.Keep {
+			return c.newKeptRun(request).run(ctx, c)
+		}
 		capture := runner.NewCapture(c.host.MaxOutputBytes)
 		result, err := c.execute(ctx, execution{capture, capture.Stdout, capture.Stderr, request.Timeout})
 		return ExecResult{Result: result, Hint: c.explain(result)}, err

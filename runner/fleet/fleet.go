@@ -14,6 +14,7 @@ import (
 	"hostmux/runner"
 	"hostmux/runner/config"
 	"hostmux/runner/history"
+	"hostmux/runner/job"
 )
 
 // Options are what a Fleet is made from.
@@ -43,6 +44,8 @@ type Fleet struct {
 	changing sync.Mutex
 
 	links connections
+	jobs  localJobs
+	kept  job.Store
 
 	mu            sync.Mutex
 	listeners     map[*func()]struct{}
@@ -54,7 +57,9 @@ type Fleet struct {
 func New(options Options) *Fleet {
 	f := &Fleet{
 		options:   options,
+		kept:      job.NewStore(options.StateDir),
 		log:       cmp.Or(options.Logger, slog.New(slog.DiscardHandler)),
+		links:     connections{idleLimit: idleConnectionLimit},
 		listeners: map[*func()]struct{}{},
 		editTurns: map[string]chan struct{}{},
 	}

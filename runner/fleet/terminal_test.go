@@ -1,0 +1,93 @@
+//go:build unix
+
+package fleet_test
+
+import (
+	"os/exec"
+	"strings"
+	"testing"
+
+	"hostmux/runner/fleet"
+	"hostmux/runner/job"
+	"hostmux/scripts/testbed"
+)
+
+func TestTerminals(t *testing.T) {
+	t.Parallel()
+	f, host := oneHost(t, testbed.Options{Relay: true})
+	open := func(t *testing.T, command string) string {
+		if _, err := exec.LookPath(strings.Fields(command)[0]); err != nil {
+			testbed.Check(t, testbed.ErrUnavailable)
+		}
+		return spawnJob(t, f, fleet.SpawnRequest{Command: command, Terminal: true})
+	}
+	enter := func(t *testing.T, id, keys string) {
+		sendInput(t, f, fleet.SendStdinRequest{JobID: id, Data: keys, Newline: true})
+	}
+	t.Run("prompt", func(t *testing.T) {
+		id := open(t, `printf '\033[1;31mSure?\033[0m [y/n] '; read -r a; echo "said $a"; exit 3`)
+		if page := tailJob(t, f, fleet.TailRequest{JobID: id, Wait: jobPatience}); screenOf(page) != "Sure? [y/n] " {
+			t.Errorf("%q", screenOf(page))
+		}
+		enter(t, id, "y")
+		if page := awaitExit(t, f, id, 3); screenOf(page) != "Sure? [y/n] y\nsaid y" {
+			t.Errorf("%q", screenOf(page))
+		}
+	})
+	t.Run("python", func(t *testing.T) {
+		id := open(t, "python3 -q")
+		awaitText(t, f, id, "^>>> $")
+		enter(t, id, "6*7")
+		awaitText(t, f, id, "^42$")
+		enter(t, id, "import time; print('a'+'sleep'); time.sleep(300)")
+		awaitText(t, f, id, "^asleep")
+		sendInput(t, f, fleet.SendStdinRequest{JobID: id, Data: "\x03"})
+		awaitText(t, f, id, "^KeyboardInterrupt")
+		enter(t, id, "exit(2)")
+		awaitExit(t, f, id, 2)
+	})
+	t.Run("top", func(t *testing.T) {
+		id := open(t, "top")
+		if screen := screenOf(awaitText(t, f, id, "PID +USER")); strings.ContainsAny(screen, "\x1b\r") {
+			t.Errorf("%q", screen)
+		}
+		sendInput(t, f, fleet.SendStdinRequest{JobID: id, Data: "q"})
+		awaitExit(t, f, id, 0)
+	})
+	t.Run("less", func(t *testing.T) {
+		id := open(t, "less -f <(seq 500)")
+		awaitText(t, f, id, "^39$")
+		enter(t, id, "/^300")
+		awaitText(t, f, id, "^338$")
+		sendInput(t, f, fleet.SendStdinRequest{JobID: id, Data: "q"})
+		awaitExit(t, f, id, 0)
+	})
+	t.Run("scrolling and signals", func(t *testing.T) {
+		id := open(t, "seq 100; sleep 300")
+		if page := awaitText(t, f, id, "^100$"); len(page.Lines) != 61 || page.Lines[60].Text != "61" || !strings.HasPrefix(screenOf(page), "62\n") {
+			t.Errorf("%+v %q", page, screenOf(page))
+		}
+		signalJob(t, f, id, "INT")
+		awaitExit(t, f, id, 130)
+
+		id = open(t, "sh -c \"trap '' HUP; echo \\$\\$; cat\"")
+		pid := screenOf(awaitText(t, f, id, `^\d+$`))
+		must(t, f.RemoveJob(t.Context(), fleet.RemoveJobRequest{JobID: id, Force: true}))
+		awaitPidsGone(t, pid)
+
+		id = open(t, "wc -c")
+		sendInput(t, f, fleet.SendStdinRequest{JobID: id, Data: "abc", CloseStdin: true})
+		if page := awaitExit(t, f, id, 0); screenOf(page) != "abc3" {
+			t.Errorf("%q", screenOf(page))
+		}
+	})
+	t.Run("lost link", func(t *testing.T) {
+		id := open(t, "sh -c 'echo $$; cat'")
+		pid := screenOf(awaitText(t, f, id, `^\d+$`))
+		host.Relay.Cut()
+		if page := tailJob(t, f, fleet.TailRequest{JobID: id, Wait: jobPatience}); page.Status != job.Lost || screenOf(page) != pid {
+			t.Errorf("%+v", page)
+		}
+		awaitPidsGone(t, pid)
+	})
+}

@@ -1,0 +1,256 @@
+package job
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+	"unicode/utf8"
+)
+
+// A Keeper takes a command's output. It holds it in memory, and touches no file,
+// until it passes a threshold or Spill is called. It is safe for concurrent use.
+type Keeper struct {
+	store     Store
+	host      string
+	record    Record
+	threshold int
+
+	mu    sync.Mutex
+	held  []heldChunk
+	total int
+	// id and log are set by a spill.
+	id  ID
+	log *segmentWriter
+	// err is why the output could not be kept.
+	err       error
+	heartbeat *time.Timer
+	// end is set by Finish.
+	end *State
+}
+
+type heldChunk struct {
+	stream int
+	data   []byte
+}
+
+// NewKeeper returns a Keeper for a command on host. It fills in the record's ID.
+// Output spills once it no longer fits in a page of pageBytes.
+func (s Store) NewKeeper(host string, record Record, pageBytes int) *Keeper {
+	return &Keeper{store: s, host: host, record: record, threshold: pageBytes}
+}
+
+// Writers take stdout and stderr. They never fail.
+func (k *Keeper) Writers() (stdout, stderr io.Writer) { return keeperStream{k, 0}, keeperStream{k, 1} }
+
+type keeperStream struct {
+	keeper *Keeper
+	stream int
+}
+
+func (w keeperStream) Write(data []byte) (int, error) {
+	k := w.keeper
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.log == nil && k.total+len(data) > k.threshold {
+		k.spill()
+	}
+	switch {
+	case k.log != nil:
+		k.log.write(w.stream, data)
+	case k.err == nil:
+		k.total += len(data)
+		k.held = append(k.held, heldChunk{w.stream, bytes.Clone(data)})
+	}
+	return len(data), nil
+}
+
+// Spill moves the output to the store, if it is not there yet.
+func (k *Keeper) Spill() (ID, error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.spill()
+	return k.id, k.err
+}
+
+func (k *Keeper) spill() {
+	if k.log != nil || k.err != nil {
+		return
+	}
+	if k.end != nil {
+		k.err = errors.New("the command has ended")
+		return
+	}
+	id := NewID(k.host, Kept)
+	k.record.ID = id.String()
+	if k.err = k.store.create(id, k.record); k.err != nil {
+		return
+	}
+	k.id = id
+	k.log = &segmentWriter{store: k.store, dir: k.store.path(id), width: LineWidth(k.threshold), next: 1, limit: SegmentLimit}
+	for _, chunk := range k.held {
+		k.log.write(chunk.stream, chunk.data)
+	}
+	k.held = nil
+	k.heartbeat = time.AfterFunc(heartbeat, k.beat)
+}
+
+// beat tells other processes that the command's owner still lives.
+func (k *Keeper) beat() {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.end == nil {
+		_ = os.Chtimes(filepath.Join(k.log.dir, recordFile), time.Time{}, time.Now()) // At worst the job reads as lost.
+		k.heartbeat.Reset(heartbeat)
+	}
+}
+
+// Finish records how the command ended. The id is empty if nothing was spilt,
+// and the error says why a spill failed.
+func (k *Keeper) Finish(state State) (id string, err error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.end = &state; k.log == nil {
+		return "", k.err
+	}
+	k.heartbeat.Stop()
+	k.log.close()
+	encoded, _ := json.Marshal(state) // No field can fail.
+	// Without this file the output can still be read, and the job reads as lost.
+	_ = os.WriteFile(filepath.Join(k.log.dir, endFile), encoded, 0o600)
+	return k.id.String(), nil
+}
+
+// State is running until Finish.
+func (k *Keeper) State() State {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.end == nil {
+		return StateRunning()
+	}
+	return *k.end
+}
+
+// A segmentWriter writes a log. What it cannot write is dropped, and marked so.
+type segmentWriter struct {
+	store Store
+	dir   string
+	width int
+	// limit is the number of segments that this log may have.
+	limit    int
+	segments []string
+	file     *os.File
+	// size counts the current segment's bytes, with those still in buffer.
+	size   int
+	buffer []byte
+	next   int64
+	// unfinished is what follows each stream's last newline.
+	unfinished [2][]byte
+}
+
+var streamTags = [2]byte{stdoutTag, stderrTag}
+
+func (w *segmentWriter) write(stream int, data []byte) {
+	tag := streamTags[stream]
+	if held := w.unfinished[stream]; len(held) > 0 {
+		data = append(held, data...)
+	}
+	for {
+		window := data[:min(len(data), w.width+1)]
+		if end := bytes.IndexByte(window, '\n'); end >= 0 {
+			w.add(tag, data[:end])
+			data = data[end+1:]
+			continue
+		}
+		if len(data) <= w.width {
+			break
+		}
+		cut := w.width
+		for cut > w.width-3 && !utf8.RuneStart(data[cut]) {
+			cut--
+		}
+		w.add(tag-toContinued, data[:cut])
+		data = data[cut:]
+	}
+	w.unfinished[stream] = append(w.unfinished[stream][:0], data...)
+	w.flush()
+}
+
+func (w *segmentWriter) add(tag byte, text []byte) {
+	if w.size == 0 || w.size+len(text)+2 > SegmentBytes {
+		w.rotate()
+	}
+	w.buffer = append(append(append(w.buffer, tag), text...), '\n')
+	w.size += len(text) + 2
+	w.next++
+}
+
+func (w *segmentWriter) flush() {
+	if len(w.buffer) == 0 {
+		return
+	}
+	if _, err := w.file.Write(w.buffer); err != nil {
+		w.markDropped()
+		// A line may have been cut short, so the log goes on in a new segment.
+		w.size = 0
+	}
+	w.buffer = w.buffer[:0]
+}
+
+func (w *segmentWriter) rotate() {
+	w.flush()
+	_ = w.file.Close() // Nothing is buffered, and a nil file only returns an error.
+	if count := len(w.segments); count < w.limit && count%claimSegments == 0 && !w.store.makeRoom(w.dir) {
+		w.limit = max(count, 2)
+	}
+	if len(w.segments) == w.limit {
+		w.markDropped()
+		middle := w.limit / 2
+		_ = os.Remove(w.segments[middle])
+		w.segments = slices.Delete(w.segments, middle, middle+1)
+	}
+	path := filepath.Join(w.dir, fmt.Sprintf("%s%012d", segmentPrefix, w.next))
+	w.file, _ = os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o600) // The next write reports a failure.
+	w.segments, w.size = append(w.segments, path), 0
+}
+
+func (w *segmentWriter) markDropped() {
+	_ = os.WriteFile(filepath.Join(w.dir, droppedFile), nil, 0o600)
+}
+
+func (w *segmentWriter) close() {
+	for stream, rest := range w.unfinished {
+		if len(rest) > 0 {
+			w.add(streamTags[stream], rest)
+		}
+	}
+	w.unfinished = [2][]byte{}
+	w.flush()
+	_ = w.file.Close()
+}
+
+// Log is the output of a Keeper that has spilt. Unlike the store's own, it has
+// the unfinished lines.
+func (k *Keeper) Log() Log { return runningLog{keptLog{k.store, k.id}, k} }
+
+type runningLog struct {
+	keptLog
+	keeper *Keeper
+}
+
+func (l runningLog) Read(ctx context.Context, after int64, limit int) (Excerpt, error) {
+	l.keeper.mu.Lock()
+	defer l.keeper.mu.Unlock()
+	excerpt, err := l.keptLog.Read(ctx, after, limit)
+	for stream, rest := range l.keeper.log.unfinished {
+		excerpt.Unfinished[stream] = string(rest)
+	}
+	return excerpt, err
+}

@@ -1,0 +1,195 @@
+package shell
+
+import (
+	"bytes"
+	"crypto/rand"
+	"strconv"
+	"strings"
+)
+
+// A JobLaunch is all that starting a durable job takes.
+type JobLaunch struct {
+	// Name names the job's directory, and Record is one line to keep there.
+	Name    string
+	Record  []byte
+	Command Invocation
+	// These bound the log's lines, and the size and number of its segments.
+	LineWidth, SegmentBytes, SegmentLimit int
+}
+
+// SpawnJob starts a job, and must run on a lane and not under sudo. The input
+// may hold the sudo password.
+func SpawnJob(launch JobLaunch) (inv Invocation, input []byte) {
+	inv, command := supervise(launch.Command)
+	inv.Script = jobScript("job_spawn.sh")
+	inv.Args = []Word{
+		Text(launch.Name), Text(script("prelude.sh") + jobScript("job_log.sh", "job_supervise.sh")),
+		`"$hm_detach"`, `"$hm_has_functions"`,
+		Number(int64(launch.LineWidth)), Number(int64(launch.SegmentBytes)), Number(int64(launch.SegmentLimit)),
+	}
+	// In braces, no part of a command that was cut short would run.
+	return inv, []byte(string(launch.Record) + "{ " + command + "\n}")
+}
+
+// SuperviseTerminal is the invocation for a terminal, and the line to send it
+// once it has announced itself.
+func SuperviseTerminal(command Invocation) (inv Invocation, line string) {
+	inv, rendered := supervise(command)
+	inv.Script, inv.Args = script("job_birth.sh", "job_terminal.sh"), []Word{`"$hm_has_functions"`}
+	return inv, Start(rendered)
+}
+
+// supervise has the supervisor enter the command's directory, so that a missing
+// one shows at once. Under sudo, only root may be able to.
+func supervise(command Invocation) (supervisor Invocation, rendered string) {
+	if command.Sudo == nil {
+		supervisor.Dir, command.Dir = command.Dir, ""
+	}
+	return supervisor, command.Render()
+}
+
+func jobScript(names ...string) string {
+	return script("job_birth.sh", "job_state.sh") + script(names...)
+}
+
+func onJob(name, commands string, args ...Word) Invocation {
+	return Invocation{Script: jobScript() + commands, Args: append([]Word{Text(name)}, args...)}
+}
+
+// JobIsMissing reads from the output of a script on one job that there is no such job.
+func JobIsMissing(stdout []byte) bool { return string(stdout) == "missing\n" }
+
+// A JobProcess identifies a job's processes on its host.
+type JobProcess struct {
+	supervisor, command int64
+	birth               string
+}
+
+func parseJobProcess(supervisor, command, birth string) (JobProcess, bool) {
+	process := JobProcess{birth: birth}
+	process.supervisor, _ = strconv.ParseInt(supervisor, 10, 32)
+	process.command, _ = strconv.ParseInt(command, 10, 32)
+	return process, process.supervisor > 1 && process.command > 1
+}
+
+// ParseTerminalProcess reads the first line of SuperviseTerminal's output.
+func ParseTerminalProcess(line string) (JobProcess, bool) {
+	fields := strings.Fields(line)
+	if len(fields) != 3 || fields[0] != "hostmux" {
+		return JobProcess{}, false
+	}
+	return parseJobProcess(fields[1], fields[1], fields[2])
+}
+
+// A JobReport is what the host knows of a job.
+type JobReport struct {
+	// State is "running", "lost" or an exit status.
+	State  string
+	Record []byte
+	// Process is set only by ParseJob, and only if the host's file is sound.
+	Process *JobProcess
+}
+
+// DescribeJob prints what ParseJob reads.
+func DescribeJob(name string) Invocation {
+	return onJob(name, `hm_find_job "$1"; hm_read_state; echo "$hm_state $hm_supervisor $hm_command $hm_born"; cat "$hm_job/record"`)
+}
+
+// ParseJob reads the output of DescribeJob.
+func ParseJob(stdout []byte) JobReport {
+	head, record, _ := bytes.Cut(stdout, []byte("\n"))
+	fields := append(strings.Fields(string(head)), "", "", "", "")
+	report := JobReport{State: fields[0], Record: record}
+	if process, ok := parseJobProcess(fields[1], fields[2], fields[3]); ok {
+		report.Process = &process
+	}
+	return report
+}
+
+// ListJobs prints the jobs whose names start with prefix.
+func ListJobs(prefix string) Invocation { return onJob(prefix, script("job_list.sh")) }
+
+// ParseJobs reads the output of ListJobs.
+func ParseJobs(stdout []byte) []JobReport {
+	var reports []JobReport
+	for line := range bytes.Lines(stdout) {
+		state, record, _ := bytes.Cut(line, []byte(" "))
+		reports = append(reports, JobReport{State: string(state), Record: record})
+	}
+	return reports
+}
+
+// ReadJob prints limit bytes of a job's log after a line, which counts from the
+// end if negative.
+func ReadJob(name string, after int64, limit int) Invocation {
+	return onJob(name, script("job_read.sh"), Number(after), Number(int64(limit)))
+}
+
+// A JobLog is the output of ReadJob.
+type JobLog struct {
+	State      string
+	Total      int64
+	Dropped    bool
+	Unfinished [2]string
+	Stored     []byte
+}
+
+// ParseJobLog reports false for output that ReadJob cannot have printed.
+func ParseJobLog(stdout []byte) (JobLog, bool) {
+	parts := bytes.SplitN(stdout, []byte("\n"), 4)
+	head := strings.Fields(string(parts[0]))
+	if len(parts) != 4 || len(head) != 3 {
+		return JobLog{}, false
+	}
+	log := JobLog{State: head[0], Dropped: head[2] == "1", Unfinished: [2]string{string(parts[1]), string(parts[2])}}
+	for segment := range bytes.SplitSeq(parts[3], []byte("\x00\n")) {
+		log.Stored = append(log.Stored, segment[:bytes.LastIndexByte(segment, '\n')+1]...)
+	}
+	var err error
+	log.Total, err = strconv.ParseInt(head[1], 10, 64)
+	return log, err == nil
+}
+
+// A JobInput describes what FeedJob finds on its input.
+type JobInput struct {
+	Size  int
+	Close bool
+}
+
+// FeedJob queues input for a job. It prints nothing, or why it did not:
+// "ended", "closed", or "full" if too much is unread.
+func FeedJob(name string, input JobInput) Invocation {
+	closes := ""
+	if input.Close {
+		closes = "close"
+	}
+	return onJob(name, script("job_input.sh"), Text("in."+rand.Text()[:12]), Number(int64(input.Size)), Text(closes))
+}
+
+// A JobSignal is a signal's name, or "0" to send none, and its target.
+type JobSignal struct {
+	Name    string
+	Process JobProcess
+	// UnderSudo says that the job's command was started with sudo.
+	UnderSudo bool
+}
+
+// SignalJob prints the ids of the processes that it signals. It touches none
+// unless the job's supervisor is still the process that it was.
+func SignalJob(signal JobSignal) Invocation {
+	sudo := ""
+	if signal.UnderSudo {
+		sudo = "sudo"
+	}
+	process := signal.Process
+	return Invocation{
+		Script: script("job_birth.sh", "job_signal.sh"),
+		Args:   []Word{Text(signal.Name), Number(process.supervisor), Number(process.command), Text(process.birth), Text(sudo)},
+	}
+}
+
+// RemoveJob deletes a job's directory. The record goes first, on which the
+// loggers stop making files.
+func RemoveJob(name string) Invocation {
+	return onJob(name, `hm_find_job "$1"; export LC_ALL=C; rm -f "$hm_job/record"; rm -rf "$hm_job" || rm -rf "$hm_job"`)
+}

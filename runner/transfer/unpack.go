@@ -61,7 +61,7 @@ func (u *unpacker) unpack(archive *tar.Reader) (err error) {
 	for count := 0; ; count++ {
 		header, err := archive.Next()
 		switch {
-		case err == io.EOF && count > 0:
+		case errors.Is(err, io.EOF) && count > 0:
 			return u.finishDirectories()
 		case isEnd(err) || errors.Is(err, ErrCut):
 			return ErrCut

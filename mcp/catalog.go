@@ -24,7 +24,7 @@ const (
 func toolsOf(toolset config.Toolset) []*tool {
 	switch toolset {
 	case config.Core:
-		return slices.Concat(hostTools(), commandTools(), fileTools(), transferTools(), []*tool{historyTool()})
+		return slices.Concat(hostTools(), commandTools(), fileTools(), transferTools(), jobTools(), []*tool{historyTool()})
 	case config.PerHost:
 		return []*tool{listHostsTool()}
 	case config.SSHP:

@@ -103,6 +103,7 @@ func (s *Server) readGlobal(*http.Request) (form[config.GlobalFields], error) {
 		}
 		result.Revision, *values = document.Revision, document.Global
 	} else {
+		result.Omitted = []string{"policy"} // Only each host's own is known.
 		values.RuleFields = config.RuleFields{
 			AllowedCommands: &view.AllowedCommands, DisallowedCommands: &view.DisallowedCommands,
 			AskCommands: &view.AskCommands, DeniedPaths: &view.DeniedPaths,
@@ -119,7 +120,7 @@ func (s *Server) readGlobal(*http.Request) (form[config.GlobalFields], error) {
 	}
 	// People put the very password in a pattern, by name or through a variable.
 	if values.RedactPatterns == nil || holdsSecret(*values.RedactPatterns, cfg.Secrets()) {
-		values.RedactPatterns, result.Omitted = nil, []string{"redactPatterns"}
+		values.RedactPatterns, result.Omitted = nil, append(result.Omitted, "redactPatterns")
 	}
 	return result, nil
 }

@@ -3,6 +3,7 @@ package webui
 import (
 	"net"
 	"net/http"
+	"strconv"
 
 	"hostmux/runner"
 )
@@ -43,5 +44,5 @@ func (s *Server) isOwnHost(host string) bool {
 	if err != nil {
 		name, port = host, "80"
 	}
-	return port == s.port && (name == "127.0.0.1" || name == "localhost")
+	return port == strconv.Itoa(s.address.Port) && (name == "127.0.0.1" || name == "localhost")
 }

@@ -38,7 +38,7 @@ type Options struct {
 type Server struct {
 	fleet       *fleet.Fleet
 	listAliases func(string) ([]string, error)
-	port        string
+	address     *net.TCPAddr
 	access      *access
 	http        *http.Server
 	cancel      context.CancelFunc
@@ -61,7 +61,7 @@ func Start(options Options) (*Server, error) {
 	s := &Server{
 		fleet:       options.Fleet,
 		listAliases: options.ListAliases,
-		port:        strconv.Itoa(listener.Addr().(*net.TCPAddr).Port),
+		address:     listener.Addr().(*net.TCPAddr),
 		access:      newAccess(),
 		cancel:      cancel,
 		stopped:     make(chan struct{}),
@@ -89,7 +89,7 @@ func (s *Server) URL() string {
 }
 
 func (s *Server) origin() string {
-	return "http://127.0.0.1:" + s.port
+	return "http://" + s.address.String()
 }
 
 // Close stops serving and cancels what requests are doing. The fleet stays open.

@@ -28,6 +28,8 @@ export class ConfigForm extends Form {
     this.binding = binding;
     /** @type {Snapshot | undefined} */
     this.snapshot = undefined;
+    /** A load that nobody awaits, and that a save must not overtake. */
+    this.opening = Promise.resolve();
   }
 
   async load() {
@@ -44,7 +46,17 @@ export class ConfigForm extends Form {
     this.binding.loaded?.(snapshot);
   }
 
+  /** Reads the file again, unless there are changes: those stay with the revision that they were typed against. */
+  open() {
+    if (!this.dirty) {
+      fill(this.outcome);
+      this.opening = this.load().catch((/** @type {unknown} */ error) => this.fail(failureOf(error)));
+    }
+    return this.opening;
+  }
+
   async save() {
+    await this.opening;
     // A form that never loaded knows nothing of what it would replace.
     if (!this.snapshot) return this.catchUp();
     if (this.dirty) {
@@ -85,11 +97,5 @@ export function globalForm(groups, submitLabel, loaded) {
     loaded,
   });
   addEventListener("beforeunload", (event) => form.dirty && event.preventDefault());
-  // Unsaved changes stay with the revision that they were typed against.
-  async function enter() {
-    if (form.dirty) return;
-    fill(form.outcome);
-    await form.load().catch((/** @type {unknown} */ error) => form.fail(failureOf(error)));
-  }
-  return { form, enter };
+  return form;
 }

@@ -20,7 +20,7 @@ export function historyView() {
   let cursors = [];
   let lastId = 0;
 
-  const search = h("input", { type: "search", name: "search", placeholder: "Commands, paths and output", ...verbatim });
+  const search = h("input", { type: "search", name: "search", placeholder: "Command or output", ...verbatim });
   const host = hostPicker("All hosts");
   const status = select("status", [["", "Any"], ...outcomes.map((outcome) => /** @type {[string, string]} */ ([outcome, outcome]))]);
   const period = select("period", [["", "Any time"], ...periods]);

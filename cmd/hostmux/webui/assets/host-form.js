@@ -88,7 +88,7 @@ export async function openHostForm(name, onSaved) {
   const key = form.field("key");
   const browse = button("Browse…", async () => {
     key.text = (await pickFile()) ?? key.text;
-    key.control.focus();
+    key.say("");
   });
   const row = h("div", { class: "inline" });
   key.control.replaceWith(row);

@@ -27,7 +27,7 @@ export function hostsView() {
   let pageSize = 0;
 
   const summary = h("span");
-  const search = h("input", { type: "search", name: "search", "aria-label": "Search hosts", placeholder: "Search by name, address, description or @tag", ...verbatim });
+  const search = h("input", { type: "search", name: "search", "aria-label": "Search hosts", placeholder: "Search names, addresses or @tags", ...verbatim });
   const add = button("Add host", () => attempt(() => openHostForm("", load)), { class: "primary", hidden: true });
   const importButton = button("Import from ssh config", () => attempt(() => openImport(load)), { hidden: true });
   const list = h("ul", { class: "card hosts", "aria-label": "Hosts" });

@@ -69,7 +69,7 @@ export async function openImport(onSaved) {
     onTyped(filter, render);
     render();
     fill(form.intro,
-      h("p", { class: "muted" }, "ssh config keeps its say on how each host is reached. The global rules apply."),
+      h("p", { class: "muted" }, "These hosts are reached just as ssh reaches them, and follow the global rules."),
       h("div", { class: "inline" }, labelled("Filter", filter), button("Select all", () => choose([...chosen, ...matching()])), button("None", () => choose([]))),
       list);
   } else {

@@ -74,8 +74,7 @@ async function navigate() {
   document.title = `${title} · hostmux`;
   current = view;
   fill(byId("view"), view.element);
-  await refresh();
-  await view.enter?.();
+  await Promise.all([view.enter?.(), refresh()]);
 }
 
 async function keepFresh() {

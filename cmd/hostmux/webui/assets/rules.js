@@ -12,7 +12,7 @@ import { heading } from "./widgets.js";
 export function rulesView() {
   const trial = tryCommand();
   const fields = ruleFields("Not set", "For hosts with no policy of their own. If it is not set, a host is open until it has allowed commands; in a Terminai file it is an allow list.");
-  const { form, enter } = globalForm([{ fields }], "Save rules", trial.check);
+  const form = globalForm([{ fields }], "Save rules", trial.check);
   return {
     element: h("section", {},
       heading("Rules", "Each part of a command meets the deny rules, then ask, then allow, then the host's policy."),
@@ -22,7 +22,7 @@ export function rulesView() {
         h("p", { class: "muted" }, "These apply to every host. To add rules for one host, edit it under Hosts."),
         form.element)),
     async enter() {
-      await Promise.all([trial.enter(), enter()]);
+      await Promise.all([trial.enter(), form.open()]);
     },
     refresh: trial.check,
   };

@@ -31,12 +31,12 @@ const groups = [
 /** @returns {View} */
 export function settingsView() {
   const withheld = h("p", { class: "muted", hidden: true }, "The patterns to redact are not shown, as they may hold a password. Change them in the config itself.");
-  const { form, enter } = globalForm(groups, "Save settings", (snapshot) => {
+  const form = globalForm(groups, "Save settings", (snapshot) => {
     withheld.hidden = !snapshot.omitted?.includes("redactPatterns");
   });
   form.outcome.before(withheld);
   return {
     element: h("section", {}, heading("Settings", "These apply to every host."), h("div", { class: "card padded" }, form.element)),
-    enter,
+    enter: () => form.open(),
   };
 }

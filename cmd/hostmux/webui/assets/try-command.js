@@ -29,7 +29,7 @@ function renderCheck({ decision, policy, rules = [] }) {
     notice(tone, title, decision.reason, ...(decision.instead ? [decision.instead] : [])),
     h("ol", { class: "steps", "aria-label": "This host's rules, in the order in which they are tried" },
       ...rules.map(ruleStep),
-      step(policy, h("span", {}, "Anything else"), "policy", { decides: !rules.some((rule) => rule.decides) })));
+      step(policy, h("span", {}, "Anything else"), "policy", { decides: decision.rule === policy })));
 }
 
 export function tryCommand() {

@@ -14,7 +14,7 @@
 
 /** @typedef {"allow" | "ask" | "deny"} Verdict */
 /** @typedef {{verdict: Verdict, pattern: string, global: boolean, decides: boolean}} Rule */
-/** @typedef {{decision: {verdict: Verdict, reason: string, instead?: string}, policy: Policy, rules?: Rule[]}} Check */
+/** @typedef {{decision: {verdict: Verdict, rule?: string, reason: string, instead?: string}, policy: Policy, rules?: Rule[]}} Check */
 
 /** @typedef {{path: string, hosts: number, type?: string, fingerprint?: string, publicKey?: string, error?: Failure}} Key */
 /** @typedef {{path: string, parent?: string, entries?: {name: string, path: string, isFolder: boolean}[], omitted: number}} Folder */

@@ -1,0 +1,177 @@
+//go:build unix
+
+package main
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"hostmux/scripts/testbed"
+)
+
+const (
+	initialize = `{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"test","version":"1"}}}` + "\n"
+	longCall   = `{"jsonrpc":"2.0","method":"notifications/initialized"}` + "\n" +
+		`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"ssh_exec","arguments":{"command":"sleep 612 | cat"}}}` + "\n"
+	ping = `{"jsonrpc":"2.0","id":2,"method":"ping"}` + "\n"
+)
+
+func awaitSleep(t *testing.T, h *testbed.Host) {
+	t.Helper()
+	if !eventually(func() bool {
+		return slices.ContainsFunc(h.Processes(), func(p testbed.Process) bool { return p.Command == "sleep 612" })
+	}) {
+		t.Fatal("the command never started")
+	}
+}
+
+// The client is spelled out here, because the SDK's cannot close just one pipe.
+func TestEndedServerLeavesNothing(t *testing.T) {
+	t.Parallel()
+	// The bystander has a bed of its own, so that all that runs in the other is a leak.
+	shared := newUser(t, "TMPDIR="+t.TempDir())
+	otherBed := testbed.New(t)
+	otherHost := otherBed.Add(testbed.Options{Alias: "web"})
+	bystander := shared.serve("--ssh-config", otherBed.SSHConfig, "--ssh-hosts", "web")
+	bystander.expect(t, "ssh_exec", `{"command": "echo before"}`, "before")
+
+	bed := testbed.New(t)
+	web := bed.Add(testbed.Options{Alias: "web", Jump: bed.Add(testbed.Options{Alias: "bastion"})})
+	signals := map[string]syscall.Signal{"SIGINT": syscall.SIGINT, "SIGTERM": syscall.SIGTERM, "SIGHUP": syscall.SIGHUP, "SIGKILL": syscall.SIGKILL}
+	for _, ending := range []string{"EOF", "EPIPE", "SIGINT", "SIGTERM", "SIGHUP", "SIGKILL"} {
+		t.Run(ending, func(t *testing.T) {
+			if sig, ok := signals[ending]; ok && signal.Ignored(sig) {
+				t.Skipf("the tests were started with %s ignored, and the server would inherit that", ending)
+			}
+			server := shared.command("--ssh-config", bed.SSHConfig, "--ssh-hosts", "web", "--allow-write")
+			server.Env = append(slices.Clip(server.Env), bed.Marker())
+			stdin, err := server.StdinPipe()
+			testbed.Check(t, err)
+			stdout, err := server.StdoutPipe()
+			testbed.Check(t, err)
+			testbed.Check(t, server.Start())
+			defer server.Process.Kill() //nolint:errcheck // It has ended, unless the test has failed.
+			fmt.Fprint(stdin, initialize)
+			_, err = bufio.NewReader(stdout).ReadString('\n')
+			testbed.Check(t, err)
+			fmt.Fprint(stdin, longCall)
+			awaitSleep(t, web)
+
+			switch ending {
+			case "EOF":
+				err = stdin.Close()
+			case "EPIPE":
+				testbed.Check(t, stdout.Close())
+				_, err = io.WriteString(stdin, ping)
+			default:
+				err = server.Process.Signal(signals[ending])
+			}
+			testbed.Check(t, err)
+			if !eventually(func() bool { return !testbed.Running(server.Process.Pid) }) {
+				t.Fatal("the server did not end")
+			}
+			if err := server.Wait(); err != nil && ending != "SIGKILL" {
+				t.Errorf("the server ended with %v", err)
+			}
+			if leaks := bed.AwaitNoLeaks(); len(leaks) > 0 {
+				t.Errorf("still running: %v", leaks)
+			}
+			bystander.expect(t, "ssh_exec", `{"command": "echo after"}`, "after")
+		})
+	}
+	if logins := otherHost.Logins(); logins != 1 {
+		t.Errorf("the second server logged in %d times, want once", logins)
+	}
+	if entry := output(t, shared.command("history", "--search", "sleep 612", "--limit", "1")); !strings.Contains(entry, "interrupted") {
+		t.Errorf("the killed server's command is recorded as\n%s", entry)
+	}
+}
+
+func TestInterruptedRunEndsItsCommands(t *testing.T) {
+	t.Parallel()
+	bed := testbed.New(t)
+	web := bed.Add(testbed.Options{Alias: "web"})
+	scratch := t.TempDir()
+	run := newUser(t, bed.Marker(), "TMPDIR="+scratch).command("--ssh-config", bed.SSHConfig, "--ssh-hosts", "web", "--allow-write",
+		"run", "web", "--", "sleep 612 | cat")
+	var out syncBuffer
+	run.Stdout = &out
+	testbed.Check(t, run.Start())
+	awaitSleep(t, web)
+	testbed.Check(t, run.Process.Signal(syscall.SIGTERM))
+	if err := run.Wait(); run.ProcessState.ExitCode() != 143 || !strings.Contains(out.String(), "CANCELLED") {
+		t.Errorf("run ended with %v and printed\n%s", err, &out)
+	}
+	bed.CheckNoLeaks()
+	if left, _ := filepath.Glob(scratch + "/*"); len(left) > 0 {
+		t.Errorf("files remain: %v", left)
+	}
+}
+
+func TestStartedWithOnlyHomeAndPath(t *testing.T) {
+	t.Parallel()
+	bed := testbed.New(t)
+	bed.Add(testbed.Options{Alias: "keyfile", Jump: bed.Add(testbed.Options{Alias: "bastion"})})
+	key := bed.NewKey("")
+	testbed.Check(t, bed.Add(testbed.Options{Alias: "agentonly", NoKey: true, SSHConfig: []string{"IdentitiesOnly no", "IdentityAgent SSH_AUTH_SOCK"}}).Authorize(key))
+	flags := []string{"--ssh-config", bed.SSHConfig, "--ssh-hosts", "*"}
+
+	stripped := newUser(t).serve(flags...)
+	stripped.expect(t, "ssh_exec", `{"host": "keyfile", "command": "echo in"}`, "in\n")
+	text, isError, _ := stripped.call("ssh_exec", `{"host": "agentonly", "command": "echo in"}`)
+	if !isError || !strings.Contains(text, "SSH_AUTH_SOCK") || !strings.Contains(text, "hostmux setup") {
+		t.Errorf("without an agent, got %q", text)
+	}
+	newUser(t, "SSH_AUTH_SOCK="+bed.Agent(key)).serve(flags...).expect(t, "ssh_exec", `{"host": "agentonly", "command": "echo in"}`, "in\n")
+}
+
+func TestUnwritableOutputFails(t *testing.T) {
+	t.Parallel()
+	reader, writer, err := os.Pipe()
+	testbed.Check(t, err)
+	defer writer.Close()
+	testbed.Check(t, reader.Close())
+	var stderr syncBuffer
+	schema := newUser(t).command("schema")
+	schema.Stdout, schema.Stderr = writer, &stderr
+	if err := schema.Run(); schema.ProcessState.ExitCode() != exitFailure || !strings.Contains(stderr.String(), "the output is incomplete") {
+		t.Errorf("schema ended with %v: %s", err, &stderr)
+	}
+}
+
+// BenchmarkFirstReply times a start, up to the reply to initialize.
+func BenchmarkFirstReply(b *testing.B) {
+	program, home := testbed.Binary(b), b.TempDir()
+	var residentKB int
+	for b.Loop() {
+		server := exec.Command(program, "--config-json", `{"toolsets": ["core"], "hosts": {"web": {"type": "ssh", "host": "web.invalid"}}}`)
+		server.Env = []string{"HOME=" + home}
+		stdin, err := server.StdinPipe()
+		testbed.Check(b, err)
+		stdout, err := server.StdoutPipe()
+		testbed.Check(b, err)
+		testbed.Check(b, server.Start())
+		fmt.Fprint(stdin, initialize)
+		_, err = bufio.NewReader(stdout).ReadString('\n')
+		testbed.Check(b, err)
+
+		b.StopTimer()
+		status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", server.Process.Pid))
+		testbed.Check(b, err)
+		_, resident, _ := strings.Cut(string(status), "VmRSS:")
+		_, err = fmt.Sscan(resident, &residentKB)
+		testbed.Check(b, errors.Join(err, stdin.Close(), server.Wait()))
+		b.StartTimer()
+	}
+	b.ReportMetric(float64(residentKB)/1024, "MB-resident")
+}

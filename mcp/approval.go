@@ -13,6 +13,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"hostmux/runner"
+	"hostmux/runner/config"
 	"hostmux/runner/fleet"
 )
 
@@ -30,9 +31,11 @@ type approvals struct {
 type openQuestion struct {
 	subject [sha256.Size]byte
 	expires time.Time
+	// config is the one whose rules asked.
+	config *config.Config
 }
 
-func (a *approvals) issue(subject [sha256.Size]byte) (token string) {
+func (a *approvals) issue(subject [sha256.Size]byte, cfg *config.Config) (token string) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.open == nil {
@@ -41,7 +44,7 @@ func (a *approvals) issue(subject [sha256.Size]byte) (token string) {
 	now := time.Now()
 	maps.DeleteFunc(a.open, func(_ string, q openQuestion) bool { return now.After(q.expires) })
 	token = rand.Text()
-	a.open[token] = openQuestion{subject, now.Add(approvalLifetime)}
+	a.open[token] = openQuestion{subject, now.Add(approvalLifetime), cfg}
 	return token
 }
 
@@ -54,12 +57,19 @@ func (a *approvals) redeem(token string, subject [sha256.Size]byte) bool {
 	return found && question.subject == subject && time.Now().Before(question.expires)
 }
 
+func (a *approvals) askedUnder(token string) *config.Config {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.open[token].config
+}
+
 // A consent is one call's dealings with the person. In every revision of the
 // protocol the call ends at the question and is made again with the answer, so
 // that the rules and the time limits in force are those of the moment it runs.
 type consent struct {
 	approvals *approvals
 	request   *sdk.CallToolRequest
+	config    *config.Config
 	// pending is the question to put, after a call that ended at one.
 	pending *sdk.ElicitParams
 	token   string
@@ -71,6 +81,16 @@ func (a *approvals) consentFor(request *sdk.CallToolRequest) *consent {
 	return &consent{approvals: a, request: request, token: request.Params.RequestState, answer: answer}
 }
 
+// begin precedes each making of the call. The gate meets a no, and records it,
+// only if its rules still ask; so under a new config a no ends the call here.
+func (c *consent) begin(cfg *config.Config) error {
+	c.config = cfg
+	if c.token == "" || c.approvals.askedUnder(c.token) == cfg {
+		return nil
+	}
+	return c.refusal()
+}
+
 func (c *consent) approve(_ context.Context, question string) error {
 	if !c.canAsk() {
 		return runner.Errorf(runner.ApprovalRequired, "this needs a person's approval, and this MCP client cannot ask for it, as it does not support elicitation; nothing ran").
@@ -78,11 +98,20 @@ func (c *consent) approve(_ context.Context, question string) error {
 	}
 	subject := c.subject(question)
 	if c.token == "" {
-		c.token = c.approvals.issue(subject)
+		c.token = c.approvals.issue(subject, c.config)
 		c.pending = &sdk.ElicitParams{Mode: "form", Message: question, RequestedSchema: schema{Type: "object", Properties: object[schema]{}}}
 		return fleet.ErrApprovalPending
 	}
 	valid := c.approvals.redeem(c.token, subject)
+	if err := c.refusal(); err != nil || valid {
+		return err
+	}
+	return runner.Errorf(runner.ApprovalRequired, "the approval has expired, has been used, or was given for another call; nothing ran").
+		WithHint("Make the call afresh to have the person asked")
+}
+
+// refusal is nil if the answer is a yes.
+func (c *consent) refusal() error {
 	switch {
 	case c.answer == nil || c.answer.Action != "accept" && c.answer.Action != "decline":
 		return runner.Errorf(runner.ApprovalRequired, "the person was asked to approve this and gave no answer; nothing ran").
@@ -90,9 +119,6 @@ func (c *consent) approve(_ context.Context, question string) error {
 	case c.answer.Action == "decline":
 		return runner.Errorf(runner.ApprovalRequired, "the person declined; nothing ran").
 			WithHint("Do not try it another way; ask them what they want instead")
-	case !valid:
-		return runner.Errorf(runner.ApprovalRequired, "the approval has expired, has been used, or was given for another call; nothing ran").
-			WithHint("Make the call afresh to have the person asked")
 	}
 	return nil
 }

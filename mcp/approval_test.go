@@ -12,6 +12,8 @@ import (
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"hostmux/runner/config"
 )
 
 const asksForEcho = `"askCommands": ["echo *"]`
@@ -86,11 +88,30 @@ func TestAnApprovalIsGoodForOneCallOnly(t *testing.T) {
 	equal(t, fileAt(host.Home, "count"), "ran\n")
 }
 
+func TestTheStricterOfAnAnswerAndANewRuleWins(t *testing.T) {
+	inBothEras(t, func(t *testing.T, protocol string) {
+		for action, rules := range map[string]config.RuleFields{
+			"decline": {AskCommands: &[]string{}},
+			"accept":  {DisallowedCommands: &[]string{"echo"}},
+		} {
+			f, host := webFleet(t, asksForEcho)
+			c := connect(t, newServer(t, f, Options{}), protocol, sdk.ClientOptions{
+				ElicitationHandler: func(ctx context.Context, _ *sdk.ElicitRequest) (*sdk.ElicitResult, error) {
+					edit := config.Edit{UpdateHost: &config.HostEdit{Name: "web", HostFields: config.HostFields{RuleFields: rules}}}
+					return &sdk.ElicitResult{Action: action}, f.SaveConfig(ctx, edit)
+				},
+			})
+			c.fails("ssh_exec", `{"command": "echo ran > count"}`, map[string]string{"decline": "declined", "accept": "POLICY_DENIED"}[action])
+			equal(t, fileAt(host.Home, "count"), absent)
+		}
+	})
+}
+
 func TestAnApprovalExpires(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var a approvals
 		subject := sha256.Sum256([]byte("a question"))
-		early, late := a.issue(subject), a.issue(subject)
+		early, late := a.issue(subject, nil), a.issue(subject, nil)
 		time.Sleep(approvalLifetime - time.Second)
 		equal(t, a.redeem(early, subject), true)
 		time.Sleep(2 * time.Second)

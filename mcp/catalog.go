@@ -2,7 +2,6 @@ package mcp
 
 import (
 	"fmt"
-	"hash/maphash"
 	"iter"
 	"slices"
 	"strings"
@@ -184,6 +183,8 @@ func (o owner) has(row *tool) bool {
 	return o.host.Type != runner.WSL || row.needs != policy.Connect && row.needs != policy.Disconnect
 }
 
+func (o owner) isDynamic() bool { return !o.host.FullToolList && o.host.Type != runner.WSL }
+
 // A listing says whether the tools of a dynamic host follow its connection.
 type listing int
 
@@ -201,7 +202,7 @@ func (c *catalog) entries(style listing) iter.Seq[entry] {
 			}
 		}
 		for _, o := range c.owners {
-			dynamic := style == dynamicList && !o.host.FullToolList && o.host.Type != runner.WSL
+			dynamic := style == dynamicList && o.isDynamic()
 			connected := dynamic && c.isConnected(o)
 			for _, row := range c.perHost {
 				if dynamic && connected == (row.needs == policy.Connect) || !o.has(row) || !o.host.Rules.Permits(row.needs) {
@@ -218,19 +219,6 @@ func (c *catalog) entries(style listing) iter.Seq[entry] {
 func (c *catalog) isConnected(o owner) bool {
 	info, err := c.fleet.Host(o.host.Alias)
 	return err == nil && info.Connected
-}
-
-// digest changes whenever the list does.
-func (c *catalog) digest(seed maphash.Seed, style listing) uint64 {
-	var hash maphash.Hash
-	hash.SetSeed(seed)
-	for e := range c.entries(style) {
-		maphash.WriteComparable(&hash, e.tool.name)
-		if e.host != nil {
-			maphash.WriteComparable(&hash, [2]string{e.host.Alias, e.host.Description})
-		}
-	}
-	return hash.Sum64()
 }
 
 // problems are for a config that was saved while the server ran: at the start, a

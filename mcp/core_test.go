@@ -34,7 +34,7 @@ func TestCommandResultsAsText(t *testing.T) {
 		c.ok("ssh_exec", commandOf(`printf '\326\320\n'`), "not UTF-8")
 		c.ok("ssh_exec", commandOf("no-such-program"), "exit 127", "loginShell")
 		c.ok("ssh_exec", commandOf(`echo "$PWD $A $(cat)"`, `"cwd": "/"`, `"env": {"A": "b"}`, `"stdin": "c"`), "\n/ b c\n")
-		c.fails("ssh_exec", commandOf("echo early; sleep 600", `"timeout_ms": "1500"`), "COMMAND_TIMEOUT", "[stdout: 1 line]\nearly\n")
+		c.fails("ssh_exec", commandOf("echo early; sleep 600", `"timeout_ms": "2000"`), "COMMAND_TIMEOUT", "[stdout: 1 line]\nearly\n")
 		c.fails("ssh_exec", commandOf("true", `"host": "wbe"`), "UNKNOWN_HOST", "web")
 	})
 }
@@ -46,7 +46,7 @@ func TestResultsAndErrorsAsJSON(t *testing.T) {
 	c.ok("ssh_history", "{}", `"entries":[]`)
 	c.ok("ssh_list_jobs", "{}", `"jobs":[]`)
 	c.ok("ssh_exec", commandOf("printf '<ok>'; printf note >&2; exit 3"), `"stdout":"<ok>","stderr":"note","exit_code":3,"duration_ms":`)
-	c.fails("ssh_exec", commandOf("echo early; sleep 600", `"timeout_ms": 1500`), `"code":"COMMAND_TIMEOUT","message":`, `"hint":`, `"stdout":"early\n"`)
+	c.fails("ssh_exec", commandOf("echo early; sleep 600", `"timeout_ms": 2000`), `"code":"COMMAND_TIMEOUT","message":`, `"hint":`, `"stdout":"early\n"`)
 	c.ok("web_createDirectory", `{"path": "empty"}`)
 	c.ok("ssh_list", `{"path": "empty"}`, `"entries":[]`)
 	c.ok("ssh_search", `{"path": "empty", "pattern": "x"}`, `"matches":[]`)

@@ -5,12 +5,14 @@ package mcp
 import (
 	"context"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"io"
 	"log/slog"
 	"os"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -38,6 +40,8 @@ func TestMain(m *testing.M) {
 	if status, handled := openssh.Askpass(os.Args[1:]); handled {
 		os.Exit(status)
 	}
+	// These tests mostly wait for hosts. The command line, parsed later, still wins.
+	_ = flag.Set("test.parallel", fmt.Sprint(max(4, runtime.GOMAXPROCS(0))))
 	os.Exit(m.Run())
 }
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"hash/maphash"
 	"io"
 	"runtime/debug"
 	"strconv"
@@ -182,7 +181,12 @@ func (s *session) callTool(ctx context.Context, request *sdk.CallToolRequest) (s
 		if err != nil {
 			return nil, invalidParams(err)
 		}
-		result := s.run(fleet.WithCaller(ctx, caller), c, request.Params.Arguments)
+		var result reply
+		if err := consent.begin(c.catalog.config); err != nil {
+			result = s.failure(c.tool, err)
+		} else {
+			result = s.run(fleet.WithCaller(ctx, caller), c, request.Params.Arguments)
+		}
 		switch {
 		case consent.pending == nil:
 			return &callResult{
@@ -196,55 +200,5 @@ func (s *session) callTool(ctx context.Context, request *sdk.CallToolRequest) (s
 			}, nil
 		}
 		consent.askNow(ctx)
-	}
-}
-
-// A listWatch tells the client when its list of tools has changed, and only then.
-type listWatch struct {
-	session *session
-	seed    maphash.Seed
-	changed chan struct{}
-	stop    func()
-	// digests has one for each listing, as the client's is not known at the start.
-	digests [2]uint64
-}
-
-func (s *session) newListWatch() *listWatch {
-	w := &listWatch{session: s, seed: maphash.MakeSeed(), changed: make(chan struct{}, 1)}
-	w.stop = s.fleet.OnChange(func() {
-		select {
-		case w.changed <- struct{}{}:
-		default:
-		}
-	})
-	for _, style := range []listing{dynamicList, fullList} {
-		w.digests[style] = s.catalog().digest(w.seed, style)
-	}
-	return w
-}
-
-func (w *listWatch) run(ctx context.Context, peer *sdk.ServerSession) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-w.changed:
-		}
-		client := peer.InitializeParams()
-		if client == nil {
-			continue
-		}
-		style := listingFor(client.ProtocolVersion)
-		if digest := w.session.catalog().digest(w.seed, style); digest != w.digests[style] {
-			w.digests[style] = digest
-			// A change to the SDK's registry, which no client sees, is the one way to
-			// have it notify in the manner of the client's revision.
-			w.session.protocol.AddTool(&sdk.Tool{Name: "unlisted", InputSchema: schema{Type: "object"}}, nil)
-		}
-		// A fan-out connects thousands of hosts, and each is a change.
-		select {
-		case <-ctx.Done():
-		case <-time.After(50 * time.Millisecond):
-		}
 	}
 }

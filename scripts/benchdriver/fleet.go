@@ -1,0 +1,178 @@
+//go:build unix
+
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// parallelism is parallel-ssh's default, and is given to hostmux too.
+const parallelism = 32
+
+// startFleet spreads the aliases node0, node1 and so on over ten servers, by
+// their last digit. With one, hostmux would hold back its logins to spare it.
+func (r *rig) startFleet() error {
+	for digit := range 10 {
+		if _, err := r.startHost(0, "node*"+strconv.Itoa(digit)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// startCheapFleet is for measures in which ssh's default key exchange, which
+// takes most of a login's time, would only delay or hide the result.
+func (r *rig) startCheapFleet() error {
+	return errors.Join(r.startFleet(), r.configureSSH("node*", "KexAlgorithms curve25519-sha256"))
+}
+
+func nodes(count int) []string {
+	aliases := make([]string, count)
+	for i := range aliases {
+		aliases[i] = "node" + strconv.Itoa(i)
+	}
+	return aliases
+}
+
+func (r *rig) fanOut(hostmux *client, count int) (time.Duration, error) {
+	word := r.unique("ok")
+	return hostmux.call("ssh_exec_many", object{"hosts": "*", "command": "echo " + word, "max_jobs": parallelism},
+		fmt.Sprintf("%d ok, 0 failed, 0 skipped\n== %d host", count, count), "\nexit 0\n[stdout: 1 line]\n"+word+"\n")
+}
+
+func (r *rig) parallelSSH(ctx context.Context, flags ...string) (time.Duration, error) {
+	word := r.unique("ok")
+	flags = append(flags, "-p", strconv.Itoa(parallelism), "-t", "0", "--inline-stdout", "-x", "-F "+r.sshConfig, "-H", strings.Join(nodes(r.fleet), " "))
+	out, took, err := timeCommand(r.command(ctx, "parallel-ssh", append(flags, "echo "+word)...))
+	if answers := strings.Count(out, "\n"+word+"\n"); err == nil && answers != r.fleet {
+		err = fmt.Errorf("%d of %d hosts answered: %.1000s", answers, r.fleet, out)
+	}
+	return took, err
+}
+
+func (r *rig) fleetRow(state string, timings []timing, limit float64) row {
+	hostmux, baseline := timings[0].took, timings[1].took
+	return row{
+		fmt.Sprintf("%s %s hosts, %d at once", number(r.fleet), state, parallelism), fmt.Sprintf("at most %v of %s", limit, timings[1].name),
+		relativeTo(baseline)(hostmux), list(timings[1:], duration), verdict(ratio(hostmux, baseline) <= limit),
+	}
+}
+
+func warmFleet(ctx context.Context, r *rig) ([]row, error) {
+	if err := r.startCheapFleet(); err != nil {
+		return nil, err
+	}
+	hostmux, err := r.serveHosts(ctx, "core", nodes(r.fleet)...)
+	if err != nil {
+		return nil, err
+	}
+	masters := []string{"-O", "ControlMaster=auto", "-O", "ControlPersist=yes", "-O", "ControlPath=" + filepath.Join(r.lab.Dir, "master-%n")}
+	timings, err := schedule{warmUps: 2, rounds: r.loginRounds}.run(ctx,
+		contender{"hostmux", settled(func() (time.Duration, error) { return r.fanOut(hostmux, r.fleet) })},
+		contender{"parallel-ssh with masters", settled(func() (time.Duration, error) { return r.parallelSSH(ctx, masters...) })},
+	)
+	if err != nil {
+		return nil, err
+	}
+	return []row{r.fleetRow("warm", timings, 0.7)}, r.expectLogins(2 * r.fleet)
+}
+
+// settled waits for what a whole fleet does after it has answered.
+func settled(run func() (time.Duration, error)) func() (time.Duration, error) {
+	return func() (time.Duration, error) {
+		defer time.Sleep(300 * time.Millisecond)
+		return run()
+	}
+}
+
+func coldFleet(ctx context.Context, r *rig) ([]row, error) {
+	if err := r.startFleet(); err != nil {
+		return nil, err
+	}
+	timings, err := schedule{rounds: r.bulkRounds}.run(ctx,
+		contender{"hostmux", settled(func() (time.Duration, error) {
+			hostmux, err := r.serveHosts(ctx, "core", nodes(r.fleet)...)
+			if err != nil {
+				return 0, err
+			}
+			took, err := r.fanOut(hostmux, r.fleet)
+			return took, errors.Join(err, hostmux.close())
+		})},
+		contender{"parallel-ssh", settled(func() (time.Duration, error) { return r.parallelSSH(ctx) })},
+	)
+	if err != nil {
+		return nil, err
+	}
+	return []row{r.fleetRow("cold", timings, 1.2)}, r.expectLogins(2 * r.fleet * r.bulkRounds)
+}
+
+// A coldRun is one fan-out by a new hostmux.
+type coldRun struct {
+	hosts int
+	took  time.Duration
+	peak  footprint
+}
+
+func (c coldRun) timePerHost() time.Duration { return c.took / time.Duration(c.hosts) }
+
+func (c coldRun) memoryPerHost() int64 { return c.peak.sum() / int64(c.hosts) }
+
+func (c coldRun) describeMemory() string {
+	return fmt.Sprintf("hostmux %s, %s ssh processes %s", size(c.peak.own), number(c.peak.processes), size(c.peak.ssh))
+}
+
+func (r *rig) runCold(ctx context.Context, hosts int) (coldRun, error) {
+	logins := r.logins()
+	hostmux, err := r.serveHosts(ctx, "core", nodes(hosts)...)
+	if err != nil {
+		return coldRun{}, err
+	}
+	stop := watchMemory(hostmux.pid)
+	took, err := settled(func() (time.Duration, error) { return r.fanOut(hostmux, hosts) })()
+	run := coldRun{hosts, took, stop()}
+	return run, errors.Join(err, hostmux.close(), r.expectLogins(logins+hosts))
+}
+
+// fleetScale runs the large fleet once, amid the rounds of the small one.
+func fleetScale(ctx context.Context, r *rig) ([]row, error) {
+	if err := r.startCheapFleet(); err != nil {
+		return nil, err
+	}
+	var small, large coldRun
+	var times []time.Duration
+	for round := range r.bulkRounds {
+		run, err := r.runCold(ctx, r.fleet)
+		if err == nil && round == 0 {
+			large, err = r.runCold(ctx, r.largeFleet)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if times = append(times, run.took); run.peak.sum() > small.peak.sum() {
+			small = run
+		}
+	}
+	small.took = median(times)
+
+	const limit = 1.3
+	title, base := number(large.hosts)+" cold hosts (curve25519), ", number(small.hosts)+" hosts"
+	target := fmt.Sprintf("at most %v of that at %s", limit, base)
+	timeGrowth, memoryGrowth := ratio(large.timePerHost(), small.timePerHost()), ratio(large.memoryPerHost(), small.memoryPerHost())
+	return []row{{
+		title + "time per host", target,
+		fmt.Sprintf("%s (%.2f); %s in all", duration(large.timePerHost()), timeGrowth, duration(large.took)),
+		fmt.Sprintf("%s: %s; %s in all", base, duration(small.timePerHost()), duration(small.took)), verdict(timeGrowth <= limit),
+	}, {
+		title + "peak PSS per host", target,
+		fmt.Sprintf("%s (%.2f); in all, %s", size(large.memoryPerHost()), memoryGrowth, large.describeMemory()),
+		fmt.Sprintf("%s: %s; in all, %s", base, size(small.memoryPerHost()), small.describeMemory()), verdict(memoryGrowth <= limit),
+	}, {
+		measure: "PSS of the ssh processes for each connected host, of " + number(small.hosts), hostmux: size(small.peak.ssh / int64(small.hosts)),
+	}}, nil
+}

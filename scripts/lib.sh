@@ -41,6 +41,7 @@ package_of() {
 	sshd) echo openssh-server ;;
 	ssh | scp | ssh-*) echo openssh-client ;;
 	dropbear*) echo dropbear-bin ;;
+	bsdtar) echo libarchive-tools ;;
 	ps) echo procps ;;
 	node) echo nodejs ;;
 	parallel-ssh) echo pssh ;;

@@ -272,7 +272,7 @@ func TestEdit(t *testing.T) {
 	wantCode(t, err, runner.AmbiguousMatch, "lines 2, 4")
 	_, err = f.Edit(t.Context(), fleet.EditRequest{Path: "f", OldText: "zz", NewText: "x"})
 	wantCode(t, err, runner.AmbiguousMatch, "lines 5, 5")
-	_, err = f.Edit(t.Context(), fleet.EditRequest{Path: "f", OldText: "  listen_adress = all", NewText: "x"})
+	_, err = f.Edit(t.Context(), fleet.EditRequest{Path: "f", OldText: "  listen_addr = all", NewText: "x"})
 	wantCode(t, err, runner.NoMatch, "3: \tlisten_address = all")
 	_, err = f.Edit(t.Context(), fleet.EditRequest{Path: "f", OldText: "caf\uFFFD", NewText: "x"})
 	wantCode(t, err, runner.NoMatch)

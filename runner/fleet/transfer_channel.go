@@ -97,7 +97,6 @@ func (t *transferCall) send(ctx context.Context, script shell.Invocation, produc
 	stdout := runner.NewOutput(1 << 10)
 	err := t.withChannel(ctx, script, func(ctx context.Context, b *bulkChannel) error {
 		input := b.process.Stdin()
-		transfer.WidenPipe(input)
 		ended := make(chan struct{})
 		defer close(ended)
 		defer context.AfterFunc(ctx, func() {

@@ -45,16 +45,17 @@ func TestTransfersOnEachKindOfHost(t *testing.T) {
 		"BusyBox":              {BusyBox: true, User: "deploy"},
 		"Dropbear, under fish": {Server: testbed.Dropbear, Shell: "fish"},
 		"no multiplexing":      {},
-	}
-	bsdtar, err := exec.LookPath("bsdtar")
-	if err == nil {
-		kinds["BSD tar"] = testbed.Options{User: "deploy"}
+		"BSD tar":              {User: "deploy"},
 	}
 	for name, options := range kinds {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			r := newTransferRig(t, options, fmt.Sprintf(`"multiplex": %t`, name != "no multiplexing"))
 			if name == "BSD tar" {
+				bsdtar, err := exec.LookPath("bsdtar")
+				if err != nil {
+					testbed.Check(t, fmt.Errorf("bsdtar, which scripts/test gets, is %w", testbed.ErrUnavailable))
+				}
 				must(t, r.host.WriteFile(".bashrc", "export PATH=$HOME:$PATH\n"))
 				must(t, os.Symlink(bsdtar, r.host.Home+"/tar"))
 				if version := stdoutOf(t, r.Fleet, "tar --version"); !strings.Contains(version, "bsdtar") {

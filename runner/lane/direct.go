@@ -65,6 +65,7 @@ func (p *Pool) openShell(ctx context.Context, invocation shell.Invocation, termi
 		} else if err != nil {
 			return nil, err
 		}
+		widenPipes(s.Process)
 		defer context.AfterFunc(ctx, func() { _ = s.Close() })()
 		if err := s.send(shell.Start(invocation.Render())); err != nil {
 			_ = s.Close()

@@ -77,7 +77,7 @@ func (l *lane) serve() {
 	l.read(l.session.stdout, 0)
 	l.mu.Lock()
 	expected := l.retired
-	l.unsent = l.unsent || !expected && holdsUnreadBytes(l.session.Stdin())
+	l.unsent = l.unsent || !expected && holdsUnreadInput(l.session)
 	l.retireLocked()
 	l.mu.Unlock()
 	stderr.Wait()

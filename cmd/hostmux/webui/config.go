@@ -2,6 +2,7 @@ package webui
 
 import (
 	"net/http"
+	"path"
 	"slices"
 	"strings"
 
@@ -41,13 +42,14 @@ type form[Values any] struct {
 func (s *Server) readHost(r *http.Request) (form[config.DocumentHost], error) {
 	var result form[config.DocumentHost]
 	name, cfg := r.FormValue("name"), s.fleet.Config()
+	var globs []string
 	result.ReadOnly = cfg.Source.ReadOnlyReason
 	if result.ReadOnly == "" {
 		document, err := config.ReadDocument(cfg)
 		if err != nil {
 			return result, runner.AsError(err) // The fault is in the file, not in one of the form's fields.
 		}
-		result.Revision = document.Revision
+		result.Revision, globs = document.Revision, document.SSHHosts
 		result.Omitted = slices.DeleteFunc([]string{"type", "distro"}, func(field string) bool { return slices.Contains(document.Fields, field) })
 		if i := slices.IndexFunc(document.Hosts, func(host config.DocumentHost) bool { return host.Name == name }); i >= 0 {
 			result.Values = document.Hosts[i]
@@ -63,14 +65,30 @@ func (s *Server) readHost(r *http.Request) (form[config.DocumentHost], error) {
 		return result, err
 	case host.Runtime:
 		result.ReadOnly = "an agent added this host with ssh_connect, and it is in no file"
-		result.Values = hostInForce(host)
 	case result.ReadOnly != "":
-		result.Values = hostInForce(host)
+	case host.Target.Host != name || !selects(globs, name):
+		// An entry made for it would have another address or a looser policy.
+		result.ReadOnly = "this host is not in the config file: it comes from --ssh-hosts, or was just removed"
 	default:
 		result.Imported = true
 		result.Values = config.DocumentHost{Name: name, HostFields: config.HostFields{Host: new(name)}}
+		return result, nil
 	}
+	result.Values = hostInForce(host)
 	return result, nil
+}
+
+// selects reports whether the globs of sshHosts take an alias.
+func selects(globs []string, alias string) (taken bool) {
+	for _, term := range globs {
+		glob, excludes := strings.CutPrefix(term, "!")
+		matched, _ := path.Match(glob, alias) // A bad glob does not load.
+		if matched && excludes {
+			return false
+		}
+		taken = taken || matched
+	}
+	return taken
 }
 
 func hostInForce(host fleet.HostInfo) config.DocumentHost {

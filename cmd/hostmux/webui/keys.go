@@ -102,7 +102,9 @@ func generateKey(r *http.Request, request keyRequest) (key, error) {
 }
 
 func checkKeyName(name string) error {
-	isOdd := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("._-@+", r) }
+	isOdd := func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("._-@+", r)
+	}
 	if strings.ContainsFunc(name, isOdd) || strings.HasPrefix(name, ".") || !filepath.IsLocal(name) {
 		return runner.Errorf(runner.InvalidArgument, "the name must be letters, digits and . _ - @ +, and not start with a dot")
 	}

@@ -101,7 +101,8 @@ func TestEditsKeepWhatOthersWrote(t *testing.T) {
 	s := newSite(t, testbed.New(t), `{"defaults": {"type": "ssh"}, "hosts": {
 		"web": {"host": "web.invalid", "user": "${WEB_USER}", "password": "hunter2-login", "description": "old", "port": 22}}}`)
 	b := s.open(s.URL())
-	b.press("Edit web")
+	b.await(`control("Edit web")`)
+	evaluate[bool](b, `[1, 2].every(() => (control("Edit web").click(), true))`)
 	b.see("Has a password")
 	b.seeValue("User", "${WEB_USER}")
 	b.enter("Name", "shop")

@@ -155,6 +155,22 @@ func TestNoSecretIsServed(t *testing.T) {
 	}
 }
 
+func TestOnlyWhatTheFileImportsGetsAnEntry(t *testing.T) {
+	bed := testbed.New(t)
+	for _, alias := range []string{"app1", "app2", "flagged"} {
+		bed.Configure(alias, "HostName 127.0.0.1")
+	}
+	const entry = `"app3": {"type": "ssh", "host": "elsewhere.invalid"}`
+	file := filepath.Join(t.TempDir(), "config.json")
+	writeFile(t, file, `{"sshHosts": ["app*", "!app2"], "hosts": {`+entry+`}}`)
+	s := startSite(t, t.TempDir(), config.Options{File: file, SSHConfigFile: bed.SSHConfig, SSHHosts: []string{"app2", "flagged"}})
+	s.editByHand(entry, "")
+	wantIn(t, s.send("GET /api/config/host?name=app1", "").body, `"imported":true`)
+	for _, name := range []string{"app2", "app3", "flagged"} {
+		wantIn(t, s.send("GET /api/config/host?name="+name, "").body, `"readOnly":"this host is not in the config file`)
+	}
+}
+
 func TestGeneratesRSA(t *testing.T) {
 	s := newSite(t, testbed.New(t), oneHost)
 	var made reply[key]

@@ -77,8 +77,8 @@ export class ConfigForm extends Form {
 
   async catchUp() {
     await this.load();
-    this.tell(notice("warn", "The config file was changed elsewhere",
-      "Nothing was saved. The form now shows the new file with your changes on top. Check it, then save again."));
+    const next = this.snapshot?.readOnly ?? "The form now shows the new file with your changes on top. Check it, then save again.";
+    this.tell(notice("warn", "The config file was changed elsewhere, so nothing was saved", next));
   }
 }
 

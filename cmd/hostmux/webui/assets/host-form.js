@@ -27,7 +27,7 @@ const groups = [
       { name: "distro", label: "Distribution", placeholder: "The default one" },
       { name: "user", label: "User", placeholder: "As ssh would choose" },
       { name: "port", label: "Port", kind: "number", min: 1, placeholder: "As ssh would choose" },
-      { name: "key", label: "Identity file", wide: true, placeholder: "Your agent and usual keys" },
+      { name: "key", label: "Identity file", wide: true, placeholder: "As ssh would choose" },
     ],
   },
   { legend: "Rules", fields: ruleFields("As in the global rules", "The lists below add to the global ones.") },

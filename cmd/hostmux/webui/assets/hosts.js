@@ -23,6 +23,7 @@ export function hostsView() {
   /** @type {Map<string, Test>} */
   const tests = new Map();
   let editable = false;
+  let busy = false;
   let offset = 0;
   let pageSize = 0;
 
@@ -67,14 +68,21 @@ export function hostsView() {
     next.disabled = end === page.matching;
   }
 
-  /** @param {() => Promise<void>} action */
+  /**
+   * Runs one action at a time, so that a double click opens one dialog.
+   * @param {() => Promise<void>} action
+   */
   async function attempt(action) {
+    if (busy) return;
+    busy = true;
     failure.show(undefined);
     try {
       await action();
     } catch (error) {
       failure.show(failureOf(error));
       failure.element.scrollIntoView({ block: "center" });
+    } finally {
+      busy = false;
     }
   }
 
@@ -125,8 +133,8 @@ export function hostsView() {
   /** @param {Row} row */
   function renderRow({ host, editable, test: outcome }) {
     const { name } = host;
-    const action = (/** @type {string} */ label, /** @type {() => Promise<void>} */ run) =>
-      button(label, () => attempt(run), { class: "quiet", "aria-label": `${label} ${name}` });
+    const action = (/** @type {string} */ label, /** @type {() => void} */ run) =>
+      button(label, run, { class: "quiet", "aria-label": `${label} ${name}` });
     return h("li", { "data-host": name },
       h("div", { class: "identity" },
         h("p", {}, h("strong", {}, name), " ", h("span", { class: "address" }, host.address === name ? "" : host.address)),
@@ -137,8 +145,8 @@ export function hostsView() {
       h("span", { class: host.connected ? "state on" : "state" }, host.connected ? "Connected" : "Not connected"),
       h("div", { class: "actions" },
         action("Test", () => test(name)),
-        action(editable ? "Edit" : "View", () => openHostForm(name, () => forgetTest(name))),
-        editable && action("Remove", () => remove(name))),
+        action(editable ? "Edit" : "View", () => attempt(() => openHostForm(name, () => forgetTest(name)))),
+        editable && action("Remove", () => attempt(() => remove(name)))),
       outcome && h("div", { class: "test", role: "status" }, testNotice(outcome)));
   }
 

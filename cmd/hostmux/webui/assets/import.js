@@ -26,7 +26,7 @@ export async function openImport(onSaved) {
       offer = await get("config/aliases");
       const stillOffered = new Set(offer.aliases);
       choose([...chosen].filter((alias) => stillOffered.has(alias)));
-      form.tell(notice("warn", "The config file was changed elsewhere", "Nothing was saved. Check the list, then import again."));
+      form.tell(notice("warn", "The config file was changed elsewhere, so nothing was saved", "Check the list, then import again."));
       return;
     }
     dialog.close();

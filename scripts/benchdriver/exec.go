@@ -24,8 +24,7 @@ func pacedExec(ctx context.Context, r *rig) ([]row, error) {
 }
 
 func backToBackExec(ctx context.Context, r *rig) ([]row, error) {
-	// Warming up includes Node's compiler.
-	return warmExec(ctx, r, "Warm exec, loopback, back to back", 0.4, schedule{warmUps: 1, rounds: r.callRounds / 2, calls: 30})
+	return warmExec(ctx, r, "Warm exec, loopback, back to back", 0.4, schedule{warmUps: 1, rounds: r.callRounds, calls: 40})
 }
 
 func warmExec(ctx context.Context, r *rig, title string, limit float64, turns schedule) ([]row, error) {
@@ -47,7 +46,7 @@ func warmExec(ctx context.Context, r *rig, title string, limit float64, turns sc
 // raceExec times `echo` over open connections: hostmux, `ssh -S`, the floor and the peers.
 func (r *rig) raceExec(ctx context.Context, host *testbed.Host, turns schedule) ([]timing, error) {
 	var servers []contender
-	for i, p := range r.products() {
+	for i, p := range append(r.products(), product{sshMCP + " patched to set TCP_NODELAY", r.startTunedSSHMCP}) {
 		s, err := p.start(ctx, host)
 		if err == nil && i == 0 {
 			err = checkGate(s)

@@ -43,6 +43,7 @@ func allMeasures() []measure {
 
 // A workload says how much each measure does.
 type workload struct {
+	quick bool
 	// Each kind of measure has as many rounds as its duration allows.
 	callRounds, loginRounds, bulkRounds int
 	fleet, largeFleet                   int
@@ -57,7 +58,7 @@ func main() {
 
 	load := workload{callRounds: 20, loginRounds: 9, bulkRounds: 3, fleet: 100, largeFleet: 1000, bulkBytes: 1000 * megabyte, smallFiles: 5000}
 	if *quick {
-		load = workload{callRounds: 2, loginRounds: 1, bulkRounds: 1, fleet: 10, largeFleet: 40, bulkBytes: 100 * megabyte, smallFiles: 500}
+		load = workload{quick: true, callRounds: 2, loginRounds: 1, bulkRounds: 1, fleet: 10, largeFleet: 40, bulkBytes: 100 * megabyte, smallFiles: 500}
 	}
 	load.largeFleet = cmp.Or(*largeFleet, load.largeFleet)
 
@@ -79,6 +80,9 @@ func run(ctx context.Context, load workload, names []string) error {
 	heading, err := describeMachine(ctx)
 	if err != nil {
 		return err
+	}
+	if load.quick {
+		heading += "\nThis was a quick run: its figures are not results."
 	}
 	var table []row
 	var failed []string

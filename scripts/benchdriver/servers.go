@@ -92,8 +92,28 @@ func checkGate(hostmux *server) error {
 
 // Neither peer checks for updates. ssh-mcp sends traces only if a flag asks.
 func (r *rig) startSSHMCP(ctx context.Context, host *testbed.Host) (*server, error) {
-	c, err := r.serve(ctx, r.command(ctx, sshMCP,
-		"--host=127.0.0.1", "--port="+strconv.Itoa(host.Port), "--user="+host.User, "--key="+r.lab.Key.Path, "--group=dev"))
+	return r.startSSHMCPWith(ctx, host, "")
+}
+
+// noDelayScript turns Nagle's algorithm off for a Node program. Both peers leave
+// it on, and on loopback then spend most of a call waiting for a delayed ACK.
+const noDelayScript = `const socket = require("net").Socket.prototype, connect = socket.connect;
+socket.connect = function (...args) { return connect.apply(this.setNoDelay(true), args); };
+`
+
+// startTunedSSHMCP shows what that peer would do without the wait.
+func (r *rig) startTunedSSHMCP(ctx context.Context, host *testbed.Host) (*server, error) {
+	script := filepath.Join(r.lab.Dir, "nodelay.cjs")
+	if err := os.WriteFile(script, []byte(noDelayScript), 0o600); err != nil {
+		return nil, err
+	}
+	return r.startSSHMCPWith(ctx, host, "--require="+script)
+}
+
+func (r *rig) startSSHMCPWith(ctx context.Context, host *testbed.Host, nodeOptions string) (*server, error) {
+	cmd := r.command(ctx, sshMCP, "--host=127.0.0.1", "--port="+strconv.Itoa(host.Port), "--user="+host.User, "--key="+r.lab.Key.Path, "--group=dev")
+	cmd.Env = append(cmd.Env, "NODE_OPTIONS="+nodeOptions)
+	c, err := r.serve(ctx, cmd)
 	return &server{c, func(word string) (time.Duration, error) {
 		return c.call("run-command", object{"command": "echo " + word}, word+"\n")
 	}}, err

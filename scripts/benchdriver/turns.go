@@ -27,7 +27,7 @@ type timing struct {
 type schedule struct {
 	// warmUps are rounds that do not count.
 	warmUps, rounds int
-	// calls is the number in each turn; zero means one.
+	// calls is the most in a turn; zero means one.
 	calls int
 	// pause is the time between the calls of a turn.
 	pause time.Duration
@@ -35,6 +35,9 @@ type schedule struct {
 
 // betweenTurns keeps what one contender does after answering off the next one's clock.
 const betweenTurns = 30 * time.Millisecond
+
+// longestTurn stops a slow contender short of its calls, to bound the whole run.
+const longestTurn = 250 * time.Millisecond
 
 // run starts each round with the next contender, so that none is always first.
 // The timings are in the order of the arguments.
@@ -62,7 +65,7 @@ func (s schedule) run(ctx context.Context, contenders ...contender) ([]timing, e
 func (s schedule) turn(ctx context.Context, c contender) ([]time.Duration, error) {
 	var samples []time.Duration
 	pause := betweenTurns
-	for range cmp.Or(s.calls, 1) {
+	for began := time.Now(); len(samples) < cmp.Or(s.calls, 1) && time.Since(began) < longestTurn; {
 		time.Sleep(pause)
 		if err := ctx.Err(); err != nil {
 			return nil, err

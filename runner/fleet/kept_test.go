@@ -96,7 +96,7 @@ func TestCommandOutlastsItsWait(t *testing.T) {
 	awaitPidsGone(t, pid)
 
 	id = outlast(fleet.ExecRequest{Command: "sleep 300", Timeout: 2 * time.Second})
-	if page := tailJob(t, f, fleet.TailRequest{JobID: id, Wait: jobPatience}); !strings.HasPrefix(page.Reason, "COMMAND_TIMEOUT") {
+	if page := tailJob(t, f, fleet.TailRequest{JobID: id, Until: "never", Wait: jobPatience}); !strings.HasPrefix(page.Reason, "COMMAND_TIMEOUT") {
 		t.Errorf("%+v", page)
 	}
 

@@ -23,9 +23,10 @@ func SpawnJob(launch JobLaunch) (inv Invocation, input []byte) {
 	inv, command := supervise(launch.Command)
 	inv.Script = jobScript("job_spawn.sh")
 	inv.Args = []Word{
-		Text(launch.Name), Text(script("prelude.sh") + jobScript("job_log.sh", "job_supervise.sh")),
+		Text(launch.Name), Text(jobScript("job_log.sh", "job_supervise.sh")),
 		`"$hm_detach"`, `"$hm_has_functions"`,
 		Number(int64(launch.LineWidth)), Number(int64(launch.SegmentBytes)), Number(int64(launch.SegmentLimit)),
+		Text(script("prelude.sh", "job_command.sh")),
 	}
 	// In braces, no part of a command that was cut short would run.
 	return inv, []byte(string(launch.Record) + "{ " + command + "\n}")

@@ -19,35 +19,42 @@ processes() {
 }
 
 # A process is the job's if it descends from the command, or from an orphan in
-# the command's group or session.
+# the command's group or session. The command's own group is named as a whole,
+# which no fork can slip past. Parents come before their children, so that a
+# shell has its signal by the time it sees a child die of it.
 targets() {
 	processes | awk -v supervisor="$supervisor" -v command="$command" -v sudo="$sudo" '
-	{ parent[$1] = $2; member[$1] = $3 == command || $4 == command; is_sudo[$1] = $5 ~ /(^|\/)sudo$/; all[NR] = $1 }
+	{ parent[$1] = $2; group[$1] = $3; session[$1] = $4; is_sudo[$1] = $5 ~ /(^|\/)sudo$/; all[NR] = $1 }
 	END {
-		if (command != supervisor && command in parent && parent[command] != supervisor) exit
+		if (command != supervisor && (command in parent) && parent[command] != supervisor) exit
 		for (i in all) {
 			pid = all[i]
-			orphan = under_sudo = steps = 0
-			for (p = pid; p != command && p in parent && steps++ < NR; p = parent[p]) {
-				orphan += member[p]
+			orphan = under_sudo = depth = 0
+			for (p = pid; p != command && (p in parent) && depth++ < NR; p = parent[p]) {
+				orphan += group[p] == command || session[p] == command
 				under_sudo += is_sudo[p]
 			}
-			if (pid != supervisor && !is_sudo[pid] && (p == command ? !sudo || under_sudo : orphan)) print pid
+			if (pid == supervisor || sudo && is_sudo[pid] || !(p == command ? !sudo || under_sudo : orphan)) continue
+			if (!sudo && command != supervisor && group[pid] == command) at[0] = -command
+			else at[depth + 1] = at[depth + 1] " " pid
 		}
+		for (depth = 0; depth <= NR + 2; depth++) if (depth in at) print at[depth]
 	}'
+}
+
+send() {
+	for target in $1; do
+		kill -"$signal" "$target" && sent=1
+	done
 }
 
 found=$(targets)
 [ "$found" ] || exit 0
 echo $found
 [ "$signal" = 0 ] && exit 0
-if [ "$signal" = KILL ]; then
-	# Stopped processes cannot fork between a look at the table and the signal.
-	kill -s STOP $found 2>/dev/null
-	found="$found $(targets)"
-fi
-for pid in $found; do
-	kill -s "$signal" "$pid" && sent=1
-done
-# What has ended meanwhile needs no signal.
-[ "${sent-}" ] || [ -z "$(targets)" ]
+sent=
+send "$found"
+# This is for what was forked meanwhile. Stopping the processes first would stop sudo.
+[ "$signal" = KILL ] && send "$(targets)"
+# What has ended by itself needs no signal.
+[ "$sent" ] || [ -z "$(targets)" ]

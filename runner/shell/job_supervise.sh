@@ -1,14 +1,13 @@
-# shellcheck shell=sh disable=SC2154,SC2034,SC2030,SC2031
+# shellcheck shell=sh disable=SC2154,SC2034,SC2030,SC2031,SC2086
 # Runs the command on its input as the job of directory $1, and outlives it.
-# The command may hold the sudo password, so it stays in memory.
+# $7 is job_command.sh.
 #
 #   inbox -> hm_feed -> stdin -> the command -> stdout, stderr -> hm_log
 
 hm_job=$1 hm_detach=$2 hm_has_functions=$3 hm_width=$4 hm_segment_bytes=$5 hm_segment_limit=$6
-hm_launcher=$7
+hm_become=$7 hm_launcher=$8
 [ "$PPID" = "$hm_launcher" ] || exit
-hm_request=$(cat)
-exec </dev/null 8<>"$hm_job/inbox" 9<>"$hm_job/turn"
+exec 8<>"$hm_job/inbox" 9<>"$hm_job/turn"
 trap : HUP INT QUIT TERM
 
 hm_helper() {
@@ -60,13 +59,11 @@ hm_loggers="$hm_loggers $!"
 hm_tidy &
 
 (
-	exec <"$hm_job/stdin" >"$hm_job/stdout" 2>"$hm_job/stderr" 8>&- 9>&-
-	sh -c 'umask 077; echo "$1 $PPID $2" >"$3"' sh $$ "$hm_birth" "$hm_job/process" || exit
-	kill -KILL "$hm_launcher"
-	eval "$hm_request"
+	exec 3<&0 <"$hm_job/stdin" >"$hm_job/stdout" 2>"$hm_job/stderr" 8>&- 9>&-
+	# In a group of its own, the command's "kill 0" spares the supervisor.
+	exec $hm_detach sh -c "$hm_become" sh "$hm_has_functions" "$hm_job" "$hm_birth" "$hm_launcher"
 )
 hm_status=$?
-hm_request=
 umask 077
 echo close >&8
 
@@ -77,7 +74,6 @@ echo close >&8
 	sleep 2
 	hm_publish
 } &
-# shellcheck disable=SC2086
 wait $hm_loggers
 [ -s "$hm_job/exit" ] && exit
 hm_publish

@@ -64,15 +64,45 @@ func (o *Output) show(limit int) (text string, omitted int64) {
 		end = end[1:]
 	}
 	omitted = o.total - int64(len(start)+len(end))
-	return fmt.Sprintf("%s\n[... %d bytes omitted ...]\n%s", start, omitted, end), omitted
+	return start + fmt.Sprintf(cutLine, omitted) + end, omitted
+}
+
+const cutLine = "\n[... %d bytes omitted ...]\n"
+
+// SplitAtCut returns what an Output kept on each side of its cut, and how much
+// it left out. Text with no cut is all start.
+func SplitAtCut(text string) (start, end string, omitted int64) {
+	opening, _, _ := strings.Cut(cutLine, "%")
+	for from := 0; ; from++ {
+		offset := strings.Index(text[from:], opening)
+		if offset < 0 {
+			return text, "", 0
+		}
+		from += offset
+		if _, err := fmt.Sscan(text[from+len(opening):], &omitted); err == nil {
+			if end, found := strings.CutPrefix(text[from:], fmt.Sprintf(cutLine, omitted)); found {
+				return text[:from], end, omitted
+			}
+		}
+	}
 }
 
 // CutMiddle keeps at most limit bytes of text, from its start and its end, with
-// a line in place of the rest.
+// a line in place of the rest. That line counts an earlier cut in; the result
+// omitted does not.
 func CutMiddle(text string, limit int) (kept string, omitted int64) {
+	if len(text) <= limit {
+		return text, 0
+	}
+	start, end, earlier := SplitAtCut(text)
+	if earlier == 0 || min(len(start), len(end)) <= limit/2 {
+		start, end, earlier = text, "", 0
+	}
 	output := NewOutput(limit)
-	_, _ = output.Write([]byte(text))
-	return output.show(limit)
+	_, _ = output.Write([]byte(start + end))
+	output.total += earlier
+	kept, omitted = output.show(limit)
+	return kept, omitted - earlier
 }
 
 // CutEnd returns at most limit bytes from the start of text, and no part of a

@@ -40,3 +40,11 @@ func TestAShortStreamLeavesItsShareToTheOther(t *testing.T) {
 		t.Errorf("%+v", got)
 	}
 }
+
+func TestASecondCutCountsTheFirst(t *testing.T) {
+	once, first := CutMiddle("\n[... x"+strings.Repeat("x", 993), 200)
+	twice, second := CutMiddle(once, 20)
+	if _, _, announced := SplitAtCut(twice); first != 800 || second != 180 || announced != 980 {
+		t.Errorf("%d and %d bytes were left out of %q", first, second, twice)
+	}
+}

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"hostmux/runner"
 )
 
 const redacted = "[REDACTED]"
@@ -74,7 +76,7 @@ type span struct{ start, end int }
 // redact finds every match in the original text before it replaces any, so
 // that one replacement cannot break up a match that overlaps it.
 func (r rules) redact(text string) string {
-	var spans []span
+	spans := r.halvedSecrets(text)
 	for _, secret := range r.secrets {
 		for from := 0; ; from++ {
 			offset := strings.Index(text[from:], secret)
@@ -107,6 +109,26 @@ func (r rules) redact(text string) string {
 	}
 	out.WriteString(text[done:])
 	return out.String()
+}
+
+// halvedSecrets finds what is left of a secret that the bound on a command's
+// output has cut through.
+func (r rules) halvedSecrets(text string) (spans []span) {
+	start, end, omitted := runner.SplitAtCut(text)
+	if omitted == 0 {
+		return nil
+	}
+	for _, secret := range r.secrets {
+		for n := 1; n < len(secret); n++ {
+			if strings.HasSuffix(start, secret[:n]) {
+				spans = append(spans, span{len(start) - n, len(start)})
+			}
+			if strings.HasPrefix(end, secret[n:]) {
+				spans = append(spans, span{len(text) - len(end), len(text) - len(end) + len(secret) - n})
+			}
+		}
+	}
+	return spans
 }
 
 // storable replaces invalid UTF-8, and NUL, at which SQLite's LIKE stops.

@@ -19,6 +19,8 @@ type app struct {
 	args     []string
 	flags    globalFlags
 	out, err *stream
+	// shutDown ends the command's context, and bounds the time until the exit.
+	shutDown func()
 }
 
 // load loads the config, and shows its warnings.

@@ -137,15 +137,20 @@ func TestStartedWithOnlyHomeAndPath(t *testing.T) {
 
 func TestUnwritableOutputFails(t *testing.T) {
 	t.Parallel()
-	reader, writer, err := os.Pipe()
+	reader, closedPipe, err := os.Pipe()
 	testbed.Check(t, err)
-	defer writer.Close()
 	testbed.Check(t, reader.Close())
-	var stderr syncBuffer
-	schema := newUser(t).command("schema")
-	schema.Stdout, schema.Stderr = writer, &stderr
-	if err := schema.Run(); schema.ProcessState.ExitCode() != exitFailure || !strings.Contains(stderr.String(), "the output is incomplete") {
-		t.Errorf("schema ended with %v: %s", err, &stderr)
+	fullDisk, err := os.OpenFile("/dev/full", os.O_WRONLY, 0)
+	testbed.Check(t, err)
+	for stdout, wantCode := range map[*os.File]string{closedPipe: "", fullDisk: "OPERATION_FAILED"} {
+		var stderr syncBuffer
+		schema := newUser(t).command("schema")
+		schema.Stdout, schema.Stderr = stdout, &stderr
+		err := schema.Run()
+		if code, _, _ := strings.Cut(stderr.String(), ":"); schema.ProcessState.ExitCode() != exitFailure || code != wantCode {
+			t.Errorf("writing to %s ended with %v: %s", stdout.Name(), err, &stderr)
+		}
+		testbed.Check(t, stdout.Close())
 	}
 }
 

@@ -34,7 +34,7 @@ func main() {
 
 func run(args []string) int {
 	ctx, shutDown := watchSignals()
-	a := &app{args: args, out: newStream(os.Stdout, shutDown), err: newStream(os.Stderr, nil)}
+	a := &app{args: args, shutDown: shutDown, out: newStream(os.Stdout, shutDown), err: newStream(os.Stderr, nil)}
 	command, err := a.parse()
 	if err != nil {
 		a.report(err)

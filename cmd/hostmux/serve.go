@@ -34,6 +34,7 @@ func (serveCommand) Run(ctx context.Context, a *app) error {
 	if term.IsTerminal(int(os.Stdin.Fd())) {
 		a.err.line(dim, "Waiting for an MCP client on stdin. Press Ctrl-C to stop; `hostmux --help` lists the other commands.")
 	}
+	defer a.shutDown()
 	s.AutoConnect(ctx)
 	s.WatchConfig()
 	// A signal and a client that has gone are ordinary ways for a server to end.

@@ -3,11 +3,13 @@ package main
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"strings"
 	"sync"
+	"syscall"
 	"text/tabwriter"
 	"unicode"
 
@@ -71,8 +73,11 @@ func (s *stream) err() error {
 	if s.failure == nil {
 		return nil
 	}
+	if errors.Is(s.failure, syscall.EPIPE) {
+		return errReported // The reader has had enough, as `head` does.
+	}
 	return runner.Errorf(runner.OperationFailed, "the output is incomplete: %w", s.failure).
-		WithHint("Check the pipe or file that it goes to")
+		WithHint("Check the file that it goes to, and the space on its disk")
 }
 
 func (s *stream) print(look style, text string) {

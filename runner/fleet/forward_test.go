@@ -3,6 +3,7 @@
 package fleet_test
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"net"
@@ -10,7 +11,9 @@ import (
 	"testing"
 	"time"
 
+	"hostmux/openssh"
 	"hostmux/runner"
+	"hostmux/runner/config"
 	"hostmux/runner/fleet"
 	"hostmux/runner/job"
 	"hostmux/scripts/testbed"
@@ -98,4 +101,23 @@ func TestForwardRefusals(t *testing.T) {
 	wantCode(t, err, runner.InvalidArgument, "remote_port")
 	_, err = newFleet(t, bed, entry(host, `"policy": "read-only"`)).Forward(t.Context(), request)
 	wantCode(t, err, runner.PolicyDenied)
+
+	cfg, err := config.Load(t.Context(), config.Options{JSON: configText(entry(host), ""), SSHConfigFile: bed.SSHConfig})
+	must(t, err)
+	ssh := openssh.New(openssh.Options{})
+	defer ssh.Close()
+	plain := fleet.New(fleet.Options{
+		Config: cfg, StateDir: t.TempDir(), Transports: map[runner.HostType]runner.Transport{runner.SSH: withoutDial{ssh}},
+	})
+	defer plain.Close()
+	_, err = plain.Forward(t.Context(), request)
+	wantCode(t, err, runner.Unsupported, "cannot forward")
+}
+
+// withoutDial makes links that, like WSL's, are no Dialer.
+type withoutDial struct{ runner.Transport }
+
+func (w withoutDial) Connect(ctx context.Context, target runner.Target) (runner.Link, error) {
+	link, err := w.Transport.Connect(ctx, target)
+	return struct{ runner.Link }{link}, err
 }

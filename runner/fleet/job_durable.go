@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -19,7 +20,7 @@ const (
 	// takes a lane only for a few milliseconds.
 	remotePause = 200 * time.Millisecond
 	// sudoWait covers sudo's delay after a wrong password.
-	sudoWait = 6 * time.Second
+	sudoWait = 10 * time.Second
 )
 
 // A durableJob runs detached on its host.
@@ -74,7 +75,7 @@ func (c *call) spawnDurable(ctx context.Context, record job.Record) (SpawnResult
 // error only if the job ended for certain without running it.
 func (c *call) sudoRefusal(ctx context.Context, log job.Log, process shell.JobProcess) error {
 	probe := shell.SignalJob(shell.JobSignal{Name: "0", Process: process, UnderSudo: true})
-	var before string
+	looks := map[string]int{}
 	for started := time.Now(); time.Since(started) < sudoWait && job.Pause(ctx, started, log.Pause()) == nil; {
 		page, err := job.Tail(ctx, log, job.Query{MaxLines: 20, MaxBytes: 16 << 10})
 		if err != nil {
@@ -90,13 +91,16 @@ func (c *call) sudoRefusal(ctx context.Context, log job.Log, process shell.JobPr
 			}
 			return c.command().StartFailure(*page.ExitStatus, said.String())
 		}
-		// sudo's helper for the password is gone by a second look; a command is not.
-		output, err := c.asAccount().tryScript(ctx, probe, nil)
-		first, _, _ := strings.Cut(strings.TrimSpace(string(output.stdout)), " ")
-		if err != nil || first != "" && strings.Contains(before, " "+first+" ") {
+		// sudo itself prints only to stderr, which a terminal does not tell apart.
+		if page.Screen == nil && slices.ContainsFunc(page.Lines, func(line job.Line) bool { return line.Stream == job.Stdout }) {
 			break
 		}
-		before = " " + strings.TrimSpace(string(output.stdout)) + " "
+		// sudo's helper for the password does not last three looks; a command does.
+		output, err := c.asAccount().tryScript(ctx, probe, nil)
+		eldest, _, _ := strings.Cut(strings.TrimSpace(string(output.stdout)), " ")
+		if looks[eldest]++; err != nil || eldest != "" && looks[eldest] == 3 {
+			break
+		}
 	}
 	return nil
 }

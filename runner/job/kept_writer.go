@@ -160,7 +160,8 @@ var streamTags = [2]byte{stdoutTag, stderrTag}
 func (w *segmentWriter) write(stream int, data []byte) {
 	tag := streamTags[stream]
 	if held := w.unfinished[stream]; len(held) > 0 {
-		data = append(held, data...)
+		w.unfinished[stream] = append(held, data...)
+		data = w.unfinished[stream]
 	}
 	for {
 		window := data[:min(len(data), w.width+1)]

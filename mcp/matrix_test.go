@@ -184,8 +184,7 @@ func (s stage) run(t *testing.T, f *fleet.Fleet, r restriction, servicePort, loc
 		last, err := f.History().Query(t.Context(), history.Filter{Limit: 1})
 		must(t, err)
 		equal(t, last[0].Tool, p.tool)
-		// A read of several files goes on past a denied one, and records that in its output.
-		if last[0].Status != history.Denied && (p.ability != "readMany" || !strings.Contains(last[0].Stderr, "POLICY_DENIED")) {
+		if last[0].Status != history.Denied {
 			t.Errorf("the refusal of %s is recorded as %+v", p.tool, last[0])
 		}
 		// By the end, an effect that comes late has had its time.

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -40,7 +41,7 @@ type call struct {
 	host     *host
 	op       operation
 	decision policy.Decision
-	// outcome is what history gets. The gate fills in the status and any error.
+	// outcome is what history gets. The gate adds any error, and the status if none is set.
 	outcome history.Outcome
 }
 
@@ -170,7 +171,7 @@ func visible(text string) string {
 }
 
 func conclude(outcome history.Outcome, err error) history.Outcome {
-	outcome.Status = history.Success
+	outcome.Status = cmp.Or(outcome.Status, history.Success)
 	if outcome.ExitCode != nil && *outcome.ExitCode != 0 {
 		outcome.Status = history.Error
 	}

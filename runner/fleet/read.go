@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"hostmux/runner"
+	"hostmux/runner/history"
 	"hostmux/runner/policy"
 	"hostmux/runner/shell"
 )
@@ -120,6 +121,8 @@ func (f *Fleet) ReadMany(ctx context.Context, alias string, paths []string) ([]F
 		for _, file := range cleared {
 			if file.denial == nil {
 				allowed = append(allowed, file.path)
+			} else {
+				c.outcome.Status = history.Denied
 			}
 		}
 		read := shell.ReadMany(allowed, readLimit+1)

@@ -29,6 +29,7 @@ func (f *Fleet) connect(ctx context.Context, h *host) error {
 func (f *Fleet) Disconnect(ctx context.Context, alias string) error {
 	op := operation{Operation: policy.Operation{Kind: policy.Disconnect}}
 	_, err := gate(ctx, f, alias, op, func(_ context.Context, c *call) (struct{}, error) {
+		f.closeForwards(c.host.Alias)
 		for _, conn := range c.host.connections() {
 			f.links.disconnect(conn)
 		}

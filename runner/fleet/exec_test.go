@@ -279,3 +279,18 @@ func TestRawShell(t *testing.T) {
 	_, err = checked.Exec(t.Context(), fleet.ExecRequest{Command: "show ip route"})
 	must(t, err)
 }
+
+func TestAnEndedCommandShowsOnlyItsOwnOutput(t *testing.T) {
+	t.Parallel()
+	f, _ := oneHost(t, testbed.Options{})
+	var calls sync.WaitGroup
+	for range 24 {
+		calls.Go(func() {
+			_, err := f.Exec(t.Context(), fleet.ExecRequest{Command: "exec sleep 600", Timeout: 100 * time.Millisecond})
+			if failure := runner.AsError(err); failure.Code != runner.CommandTimeout || failure.Partial.Stdout+failure.Partial.Stderr != "" {
+				t.Errorf("%v: %+v", err, failure.Partial)
+			}
+		})
+	}
+	calls.Wait()
+}

@@ -27,8 +27,9 @@ type forward struct {
 	close  context.CancelCauseFunc
 }
 
-// Forward listens on 127.0.0.1 until the job is signalled or removed, or this
-// process ends. After a dropped link, the next connection logs in again.
+// Forward listens on 127.0.0.1 until the job is signalled or removed, the host
+// is disconnected, or this process ends. After a dropped link, the next
+// connection logs in again.
 func (f *Fleet) Forward(ctx context.Context, request ForwardRequest) (ForwardResult, error) {
 	request.RemoteHost = cmp.Or(request.RemoteHost, "localhost")
 	service := net.JoinHostPort(request.RemoteHost, strconv.Itoa(request.RemotePort))
@@ -68,6 +69,15 @@ func (f *Fleet) Forward(ctx context.Context, request ForwardRequest) (ForwardRes
 		}
 		return ForwardResult{JobID: w.record.ID, LocalPort: tunnel.Port()}, nil
 	})
+}
+
+// closeForwards keeps a host's forwards from logging in again.
+func (f *Fleet) closeForwards(alias string) {
+	for _, local := range f.jobs.all() {
+		if w, isForward := local.(*forward); isForward && w.id.Host == alias {
+			w.close(runner.Errorf(runner.Cancelled, "%s was disconnected", alias))
+		}
+	}
 }
 
 // stillPermitted checks the call against the config as it is now.

@@ -121,3 +121,16 @@ func (w withoutDial) Connect(ctx context.Context, target runner.Target) (runner.
 	link, err := w.Transport.Connect(ctx, target)
 	return struct{ runner.Link }{link}, err
 }
+
+func TestDisconnectClosesForwards(t *testing.T) {
+	t.Parallel()
+	f, _ := oneHost(t, testbed.Options{})
+	_, port := countingService(t)
+	forward, err := f.Forward(t.Context(), fleet.ForwardRequest{RemoteHost: "127.0.0.1", RemotePort: port})
+	must(t, err)
+	must(t, f.Disconnect(t.Context(), ""))
+	eventually(t, "the forward has stopped", func() bool {
+		page, err := f.Tail(t.Context(), fleet.TailRequest{JobID: forward.JobID})
+		return err == nil && page.Status == job.Stopped
+	})
+}

@@ -43,12 +43,12 @@ hm_watch() {
 # lives, and must not die of writing to them.
 hm_relay() {
 	trap '' TERM
-	LC_ALL=C cat 2>/dev/null || exec cat >/dev/null 2>&1
+	LC_ALL=C cat || exec cat >/dev/null
 }
 
 # A command can leave its pipes non-blocking and full.
 hm_say() {
-	until printf '%s %s\n' "$hm_mark" "$*" 2>/dev/null; do sleep 0.01; done
+	until printf '%s %s\n' "$hm_mark" "$*"; do sleep 0.01; done
 }
 
 # Runs with the command's pipes on 4 and 5. The report is the worker's "taken"
@@ -64,7 +64,7 @@ hm_serve() {
 	set -- $? ""
 	case $hm_report${BASH_VERSION:+.} in
 	taken) ;;
-	taken*) [ "$1" -gt 128 ] && set -- "$1" "$(kill -l "$1" 2>/dev/null)" ;;
+	taken*) [ "$1" -gt 128 ] && set -- "$1" "$(kill -l "$1")" ;;
 	*)
 		# Another worker could run the rest of a line that this one began.
 		kill -USR1 "$hm_watcher"
@@ -81,13 +81,15 @@ hm_serve() {
 	hm_say "$@" >&5
 }
 
-hm_watch 2>/dev/null | {
+# The shells report each other's ends on stderr, so the lane's own moves to 3.
+exec 3>&2 2>/dev/null
+hm_watch 3>&- | {
 	hm_find_self
 	hm_loop=$hm_self
 	read -r hm_watcher
 	while :; do
-		{ hm_serve 5>&1 2>/dev/null | hm_relay >&2 4>&-; } 4>&1 | hm_relay
+		{ hm_serve 5>&1 3>&- | hm_relay >&3 3>&- 4>&-; } 4>&1 | hm_relay 3>&-
 		hm_say ready
-		hm_say ready >&2
+		hm_say ready >&3
 	done
 }

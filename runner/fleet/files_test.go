@@ -119,9 +119,8 @@ func TestFullDiskLeavesTheOldContent(t *testing.T) {
 	t.Parallel()
 	f, host := oneHost(t, testbed.Options{User: "deploy", SmallDisk: 64 << 10})
 	stdoutOf(t, f, "cd "+host.SmallDisk+"; mkdir locked; echo old | tee plain locked/file; chmod 555 locked")
-	tooMuch := strings.Repeat("x", 100<<10)
-	for _, name := range []string{"plain", "locked/file"} {
-		path := filepath.Join(host.SmallDisk, name)
+	for name, size := range map[string]int{"plain": 100 << 10, "./plain": 60 << 10, "locked/file": 100 << 10} {
+		path, tooMuch := host.SmallDisk+"/"+name, strings.Repeat("x", size)
 		_, err := f.Write(t.Context(), fleet.WriteRequest{Path: path, Content: tooMuch})
 		wantCode(t, err, runner.DiskFull)
 		_, err = f.Edit(t.Context(), fleet.EditRequest{Path: path, OldText: "old", NewText: tooMuch})

@@ -38,11 +38,7 @@ type Exit struct {
 // Run serves a request on a lane. A timeout, or the end of ctx, ends the
 // command's whole tree of processes.
 func (p *Pool) Run(ctx context.Context, request Request) (Exit, error) {
-	command := request.Render()
-	if len(request.Stdin) > 0 {
-		command = shell.Print(request.Stdin) + " 2>/dev/null | { " + command + "; }"
-	}
-	line := shell.Line(command)
+	line := shell.Line(request.RenderWith(request.Stdin))
 	queued, cancel := p.limitQueue(ctx, request.Timeout)
 	defer cancel()
 	// Every idle lane may have died at once, but a new one should not.

@@ -21,6 +21,15 @@ type Invocation struct {
 	// Env's keys must pass IsVariableName.
 	Env  map[string]string
 	Sudo *Sudo
+
+	// shared lets the shell that reads the request run Script itself, which
+	// spares starting another. It is for scripts that set no Dir or Env.
+	shared bool
+}
+
+// fileTool is the invocation of a file tool's script.
+func fileTool(text string, args ...Word) Invocation {
+	return Invocation{Script: text, Args: args, shared: true}
 }
 
 // Sudo says how to become root. With no password, sudo may not ask for one.
@@ -33,6 +42,9 @@ func (inv Invocation) Render() string {
 	if inv.Sudo != nil {
 		return inv.renderSudo()
 	}
+	if inv.shared {
+		return "set " + join("--", inv.Args...) + "; eval " + Quote(inv.Script) + "; exit"
+	}
 	var command string
 	if inv.Dir != "" {
 		command = "hm_enter " + string(Path(inv.Dir)) + "; "
@@ -42,6 +54,19 @@ func (inv Invocation) Render() string {
 		return command + "hm_account " + Quote(inv.Script)
 	}
 	return command + "hm_sh " + join(Text(inv.Script), inv.Args...)
+}
+
+// RenderWith is Render for a shell that has no input to pass on: the command
+// carries it. A file tool's script gets it from the function hm_input, which
+// needs no process and cannot be cut short.
+func (inv Invocation) RenderWith(input []byte) string {
+	switch {
+	case len(input) == 0:
+		return inv.Render()
+	case inv.shared && inv.Sudo == nil:
+		return "hm_input() " + Print(input) + "; hm_has_input=1; " + inv.Render()
+	}
+	return Print(input) + " 2>/dev/null | { " + inv.Render() + "; }"
 }
 
 func (inv Invocation) exports() string {

@@ -69,7 +69,7 @@ func Print(data []byte) string {
 	for len(data) > 0 {
 		piece := data[:min(len(data), pieceSize)]
 		data = data[len(piece):]
-		command.WriteString("; printf " + Quote(printfFormat(piece)))
+		command.WriteString(" && printf " + Quote(printfFormat(piece)))
 	}
 	command.WriteString("; }")
 	return command.String()

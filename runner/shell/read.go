@@ -10,10 +10,7 @@ import (
 // ReadLines prints at most limit bytes of a file from line offset, which
 // counts from 1, or from the end if negative.
 func ReadLines(path string, offset, limit int) Invocation {
-	return Invocation{
-		Script: script("files.sh", "read.sh"),
-		Args:   []Word{Path(path), Number(int64(offset)), Number(int64(limit))},
-	}
+	return fileTool(script("files.sh", "read.sh"), Path(path), Number(int64(offset)), Number(int64(limit)))
 }
 
 // ParseLines returns the content that ReadLines printed and the line it really
@@ -40,7 +37,7 @@ func ReadMany(paths []string, limit int) MultiRead {
 	for _, path := range paths {
 		args = append(args, Path(path))
 	}
-	return MultiRead{Invocation{Script: script("files.sh", "read_many.sh"), Args: args}, boundary}
+	return MultiRead{fileTool(script("files.sh", "read_many.sh"), args...), boundary}
 }
 
 // A FilePart is one file's share of a MultiRead's output.
@@ -63,7 +60,7 @@ func (r MultiRead) Parse(stdout []byte, stderr string) []FilePart {
 
 // Snapshot prints a file's checksum and at most limit bytes of it.
 func Snapshot(path string, limit int) Invocation {
-	return Invocation{Script: script("files.sh", "snapshot.sh"), Args: []Word{Path(path), Number(int64(limit))}}
+	return fileTool(script("files.sh", "snapshot.sh"), Path(path), Number(int64(limit)))
 }
 
 // ParseSnapshot splits what Snapshot printed.
@@ -81,7 +78,7 @@ func Resolve(paths []string) Invocation {
 	for i, path := range paths {
 		args[i] = Path(path)
 	}
-	return Invocation{Script: script("files.sh", "resolve.sh") + each, Args: args}
+	return fileTool(script("files.sh", "resolve.sh")+each, args...)
 }
 
 // A ResolvedPath is one path in the two forms that Resolve prints.

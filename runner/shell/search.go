@@ -35,13 +35,9 @@ func Search(path string, query Query, limit int) Invocation {
 	if strings.ContainsFunc(query.Pattern, func(r rune) bool { return r > unicode.MaxASCII }) {
 		locale = "C.UTF-8"
 	}
-	return Invocation{
-		Script: script("files.sh", "search.sh"),
-		Args: []Word{
-			Path(path), Number(int64(limit)), Text(cmp.Or(query.Include, "*")), Text(locale),
-			Text(flags), "-e", Text(query.Pattern),
-		},
-	}
+	return fileTool(script("files.sh", "search.sh"),
+		Path(path), Number(int64(limit)), Text(cmp.Or(query.Include, "*")), Text(locale),
+		Text(flags), "-e", Text(query.Pattern))
 }
 
 // A Match is one line that a search found.

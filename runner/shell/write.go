@@ -8,10 +8,7 @@ import (
 // Write replaces a file with the size bytes of its input. An empty mode keeps
 // the file's own; any other is octal.
 func Write(path string, size int64, mode string) Invocation {
-	return Invocation{
-		Script: script("files.sh", "resolve.sh", "write.sh"),
-		Args:   []Word{Path(path), Text(".hostmux-" + rand.Text()), Number(size), Text(mode)},
-	}
+	return fileTool(script("files.sh", "resolve.sh", "write.sh", "write_in_place.sh"), Path(path), Text(".hostmux-"+rand.Text()), Number(size), Text(mode))
 }
 
 // Rewrite replaces a file's content, before, with after, unless its checksum is
@@ -40,5 +37,5 @@ func WroteInPlace(stdout []byte) bool {
 
 // MakeDirectory creates a directory and its missing parents.
 func MakeDirectory(path string) Invocation {
-	return Invocation{Script: `LC_ALL=C exec mkdir -p "$1"`, Args: []Word{Path(path)}}
+	return fileTool(`LC_ALL=C exec mkdir -p "$1"`, Path(path))
 }

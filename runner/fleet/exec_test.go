@@ -294,3 +294,18 @@ func TestAnEndedCommandShowsOnlyItsOwnOutput(t *testing.T) {
 	}
 	calls.Wait()
 }
+
+// One lane takes them all, and so goes round all of its pipes and relays.
+func TestLateOutputNeverReachesALaterCommand(t *testing.T) {
+	t.Parallel()
+	f, _ := oneHost(t, testbed.Options{MaxSessions: 1})
+	for i := range 140 {
+		got, err := f.Exec(t.Context(), fleet.ExecRequest{
+			Command: fmt.Sprintf("echo %d; (sleep 0.005; echo late%[1]d; echo late%[1]d >&2) &", i),
+		})
+		own := strings.NewReplacer(fmt.Sprintf("late%d\n", i), "")
+		if err != nil || own.Replace(got.Stdout) != fmt.Sprintln(i) || own.Replace(got.Stderr) != "" {
+			t.Fatalf("command %d: %+v, %v", i, got, err)
+		}
+	}
+}

@@ -23,11 +23,13 @@ func TestCompatibility(t *testing.T) {
 	for name, kind := range map[string]struct {
 		options  testbed.Options
 		settings []string
-		// sh is the program that the name sh leads to, if not the system's.
-		sh string
+		// bashAsSh, if set, makes sh a bash that behaves as this version does.
+		bashAsSh string
 	}{
-		"bash":                    {},
-		"bash as sh":              {sh: "/bin/bash"},
+		"bash":       {},
+		"bash as sh": {bashAsSh: "5.2"},
+		// Its here-documents are files, so the lane makes new pipes for each command.
+		"old bash as sh":          {bashAsSh: "4.4"},
 		"dash":                    {options: testbed.Options{Shell: "dash"}},
 		"zsh":                     {options: testbed.Options{Shell: "zsh"}},
 		"fish":                    {options: testbed.Options{Shell: "fish"}},
@@ -50,9 +52,9 @@ func TestCompatibility(t *testing.T) {
 			for _, file := range []string{".bashrc", ".zshenv", ".cshrc", ".config/fish/config.fish", ".profile"} {
 				must(t, host.WriteFile(file, "printf noise\nsh -c 'printf more >&2'\n"))
 			}
-			if kind.sh != "" {
-				must(t, host.WriteFile(".bashrc", "PATH=$HOME:$PATH\n"))
-				must(t, os.Symlink(kind.sh, host.Home+"/sh"))
+			if kind.bashAsSh != "" {
+				must(t, host.WriteFile(".bashrc", "export PATH=$HOME:$PATH BASH_COMPAT="+kind.bashAsSh))
+				must(t, os.Symlink("/bin/bash", host.Home+"/sh"))
 			}
 			work := host.Home
 			if kind.options.ReadOnlyHome {

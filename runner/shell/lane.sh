@@ -1,10 +1,10 @@
-# shellcheck shell=sh disable=SC2154
+# shellcheck shell=sh disable=SC2154,SC2086
 # A lane: runs one request after another, each a line of its input.
 #
 #   input -> hm_watch -> a worker, which becomes the command -> hm_relay -> stdout
 #                                                           \-> hm_relay -> stderr
 #
-# The worker, its session and its pipes are made before the request arrives.
+# The worker, its session and its pipes are ready before the request arrives.
 # Each stream gets "MARK STATUS SIGNAL" when the command has ended, with " last"
 # if the lane can take no other, and "MARK ready" once nothing holds its pipes.
 # "MARK gone" says that the worker ended without taking a request. The end of
@@ -43,7 +43,7 @@ hm_watch() {
 # lives, and must not die of writing to them.
 hm_relay() {
 	trap '' TERM
-	LC_ALL=C cat || exec cat >/dev/null
+	LC_ALL=C cat "$@" || exec cat "$@" >/dev/null
 }
 
 # A command can leave its pipes non-blocking and full.
@@ -56,7 +56,7 @@ hm_say() {
 # "exit 137". bash has no such word here, so there both count as a signal.
 hm_serve() {
 	hm_report=$(
-		exec 2>&1
+		exec 2>&1 3>&- 6<&- 7<&- 8<&- 9<&-
 		hm_offer_definitions
 		$hm_detach sh -c "$hm_worker" sh "$hm_flag" "$hm_replay" "$hm_nl" "$hm_detach"
 		exit
@@ -68,8 +68,8 @@ hm_serve() {
 	*)
 		# Another worker could run the rest of a line that this one began.
 		kill -USR1 "$hm_watcher"
-		kill "$hm_loop"
 		hm_say gone >&4
+		kill "$hm_loop"
 		return
 		;;
 	esac
@@ -81,14 +81,61 @@ hm_serve() {
 	hm_say "$@" >&5
 }
 
+# Linux can open either end of a pipe anew through /proc. So two pipes for each
+# stream can take turns, with one cat for many commands in place of one for each.
+# Descriptors 6 and 7 keep stdout's pipes, and 8 and 9 stderr's. Most shells make
+# a pipe for a here-document; "command" survives one that needs a full disk.
+hm_make_pipes() {
+	[ -d /proc/self/fd ] && command exec 6<<-END 7<<-END 8<<-END 9<<-END
+		6
+	END
+		7
+	END
+		8
+	END
+		9
+	END
+	read -r _ <&6 && read -r _ <&7 && read -r _ <&8 && read -r _ <&9 &&
+		[ -p /proc/self/fd/6 ] && echo >/proc/self/fd/6 && read -r _ <&6
+}
+
+# cat moves on to the next pipe only when nothing holds the last one, so "ready"
+# means the same here as on new pipes.
+hm_serve_on_kept_pipes() {
+	exec 4>/proc/self/fd/6 5>/proc/self/fd/8
+	{ exec 3>&- 4>&- 5>&- && cd /proc/self/fd && hm_relay $hm_stdout_turns; } &
+	{ exec >&3 3>&- 4>&- 5>&- && cd /proc/self/fd && hm_relay $hm_stderr_turns; } &
+	set -- $hm_stdout_turns
+	shift
+	for hm_next; do
+		hm_serve
+		exec 4>"/proc/self/fd/$hm_next" 5>"/proc/self/fd/$((hm_next + 2))"
+		hm_say ready >&4
+		hm_say ready >&5
+	done
+	hm_serve
+	exec 4>&- 5>&-
+	wait
+}
+
+hm_serve_on_new_pipes() {
+	{ hm_serve 5>&1 | hm_relay >&3 3>&- 4>&-; } 4>&1 | hm_relay 3>&-
+}
+
+hm_stdout_turns='6 7' hm_stderr_turns='8 9'
+for _ in 1 2 3 4 5; do
+	hm_stdout_turns="$hm_stdout_turns $hm_stdout_turns" hm_stderr_turns="$hm_stderr_turns $hm_stderr_turns"
+done
+
 # The shells report each other's ends on stderr, so the lane's own moves to 3.
 exec 3>&2 2>/dev/null
 hm_watch 3>&- | {
 	hm_find_self
 	hm_loop=$hm_self
 	read -r hm_watcher
+	if hm_make_pipes; then hm_pipes=kept; else hm_pipes=new; fi
 	while :; do
-		{ hm_serve 5>&1 3>&- | hm_relay >&3 3>&- 4>&-; } 4>&1 | hm_relay 3>&-
+		"hm_serve_on_${hm_pipes}_pipes"
 		hm_say ready
 		hm_say ready >&3
 	done

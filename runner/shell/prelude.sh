@@ -54,8 +54,7 @@ hm_note_definitions() {
 hm_offer_definitions() {
 	hm_replay=
 	[ "$hm_definitions" ] || return 0
-	hm_replay='. /dev/fd/9 2>/dev/null; exec 9<&-; '
-	exec 9<<-END
+	command exec 9<<-END && hm_replay='. /dev/fd/9 2>/dev/null; exec 9<&-; '
 		$hm_definitions
 	END
 }

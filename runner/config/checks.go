@@ -1,6 +1,7 @@
 package config
 
 import (
+	"net/netip"
 	"path"
 	"regexp"
 	"strings"
@@ -113,6 +114,15 @@ func checkGlob(text string) string {
 	glob := strings.TrimPrefix(text, "!")
 	if _, err := path.Match(glob, ""); err != nil || glob == "" {
 		return `must be a name or a glob, such as "web*"`
+	}
+	return ""
+}
+
+// checkDestination keeps a mistyped exclusion from excluding nothing.
+func checkDestination(text string) string {
+	_, notRange := netip.ParsePrefix(strings.TrimPrefix(text, "!"))
+	if notRange != nil && (strings.ContainsAny(text, "/, ") || checkGlob(text) != "") {
+		return `must be a name, a glob or a CIDR range, such as "lab-*" or "10.0.3.0/24"`
 	}
 	return ""
 }

@@ -212,9 +212,11 @@ func (e editor) removeHost() error {
 
 func (e editor) isImportedBy(globs []string, alias string) bool {
 	listed := e.current.inputs.aliases
-	if listed == nil || !slices.Contains(listed.names, alias) {
-		return false
-	}
+	return listed != nil && slices.Contains(listed.names, alias) && Selects(globs, alias)
+}
+
+// Selects reports whether the globs of sshHosts, as a file has them, take an alias.
+func Selects(globs []string, alias string) bool {
 	expanded := make([]string, len(globs))
 	for i, glob := range globs {
 		expanded[i] = substitute(glob)

@@ -102,7 +102,7 @@ func historyField() []field {
 
 func furtherHostFields(shared, ssh []field) []field {
 	globs := listShape(stringShape(checkGlob))
-	allow := []field{{name: "allow", shape: listShape(stringShape(checkNotBlank)), doc: "Globs of the destinations that may be added."}}
+	allow := []field{{name: "allow", shape: listShape(stringShape(checkDestination)), doc: "Globs or CIDR ranges of the destinations that may be added; a leading ! excludes."}}
 	return []field{
 		{name: "sshHosts", shape: globs, doc: "Globs of the aliases of ssh config to serve; a leading ! excludes."},
 		{name: "runtimeHosts", shape: objectShape(allow, shared, ssh), doc: "What ssh_connect may add, and the settings of those hosts."},

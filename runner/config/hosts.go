@@ -199,6 +199,11 @@ func (l *loader) flagHost() Host {
 
 func (l *loader) readRuntimeHosts() error {
 	section, flagged := l.root.get("runtimeHosts"), splitList(l.options.AllowConnect)
+	for _, pattern := range flagged {
+		if demand := checkDestination(pattern); demand != "" {
+			return runner.Errorf(runner.InvalidArgument, "--allow-connect cannot take %s", quoteShort(pattern)).WithHint("Each term %s", demand)
+		}
+	}
 	added := &l.config.RuntimeHosts
 	added.Allow = slices.Concat(section.get("allow").asList(), flagged)
 	if section == nil {

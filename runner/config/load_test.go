@@ -320,3 +320,19 @@ func FuzzLoad(f *testing.F) {
 		}
 	})
 }
+
+func TestADestinationThatCouldMatchNothingIsRefused(t *testing.T) {
+	sandbox(t)
+	inFile := func(pattern string) Options {
+		return Options{JSON: `{"runtimeHosts": {"allow": ["*", "` + pattern + `"]}}`}
+	}
+	for _, pattern := range []string{"lab-[0-9]*", "!10.0.0.0/8", "fd00::/8", "::1", "!db.example.com"} {
+		equal(t, load(t, inFile(pattern)).RuntimeHosts.Allow, load(t, Options{AllowConnect: []string{"*", pattern}}).RuntimeHosts.Allow)
+	}
+	for _, pattern := range []string{"!db-[0-9", "!10.0.0.0/33", "!10.0.0/24", "!", "! db"} {
+		_, err := Load(t.Context(), inFile(pattern))
+		fails(t, err, runner.InvalidConfigShape, "runtimeHosts.allow[1]")
+		_, err = Load(t.Context(), Options{AllowConnect: []string{"*", pattern}})
+		fails(t, err, runner.InvalidArgument, "--allow-connect")
+	}
+}

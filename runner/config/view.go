@@ -2,7 +2,9 @@ package config
 
 import (
 	"cmp"
+	"net"
 	"slices"
+	"strconv"
 	"strings"
 
 	"hostmux/runner"
@@ -99,4 +101,19 @@ func beyond(rules, global []string) []string {
 		return rules[:own:own]
 	}
 	return rules
+}
+
+// Destination is where a target leads, as far as it says itself.
+func Destination(target runner.Target) string {
+	if target.Type == runner.WSL {
+		return "wsl:" + cmp.Or(target.Distro, "default")
+	}
+	text := target.Host
+	if target.Port != 0 {
+		text = net.JoinHostPort(text, strconv.Itoa(target.Port))
+	}
+	if target.User != "" {
+		text = target.User + "@" + text
+	}
+	return text
 }

@@ -62,6 +62,9 @@ func sshExec(ctx context.Context, c *call, a execArguments) (execResult, error) 
 func (c *call) exec(ctx context.Context, request fleet.ExecRequest) (execResult, error) {
 	request.Keep = c.catalog.serves(config.Core)
 	result, err := c.fleet.Exec(ctx, request)
+	if err != nil && result.JobID != "" {
+		return execResult{}, keptError{err, result.JobID}
+	}
 	if result.StillRunning && c.oneShot {
 		result.Hint = "the command ends when this process exits; leave out wait_ms, or use ssh_spawn"
 	}

@@ -57,6 +57,16 @@ type hostsResult struct {
 
 func (c *call) problems() []string { return append(c.fleet.Problems(), c.catalog.problems()...) }
 
+// aliases are those of all hosts.
+func (c *call) aliases() []string {
+	hosts, _ := c.fleet.Hosts("") // Only a selector can fail.
+	aliases := make([]string, len(hosts))
+	for i, h := range hosts {
+		aliases[i] = h.Alias
+	}
+	return aliases
+}
+
 func sshListHosts(_ context.Context, c *call, a listHostsArguments) (hostsResult, error) {
 	hosts, err := c.fleet.Hosts(string(a.Hosts))
 	result := hostsResult{Total: len(hosts), Problems: c.problems()}

@@ -83,14 +83,17 @@ type tailArguments struct {
 	Filter      string       `arg:"filter" help:"Regex: show only lines that match"`
 }
 
-type tailResult struct{ fleet.TailResult }
+type tailResult struct {
+	fleet.TailResult
+	hasUntil bool
+}
 
 func sshTail(ctx context.Context, c *call, a tailArguments) (tailResult, error) {
 	result, err := c.fleet.Tail(ctx, fleet.TailRequest{
 		JobID: a.JobID, SinceLineNo: a.SinceLineNo, MaxLines: a.MaxLines, Stream: a.Stream, Wait: a.Wait.duration(), Until: a.Until, Filter: a.Filter,
 	})
 	result.Lines = orEmpty(result.Lines)
-	return tailResult{result}, err
+	return tailResult{result, a.Until != ""}, err
 }
 
 func describeState(status job.Status, exitStatus *int, reason string) string {
@@ -102,7 +105,8 @@ func describeState(status job.Status, exitStatus *int, reason string) string {
 
 func (r tailResult) text() string {
 	var p page
-	p.line("%s; %s in all%s", describeState(r.Status, r.ExitStatus, r.Reason), count(int(r.TotalLines), "line"), when(r.Matched, "; until matched"))
+	p.line("%s; %s in all%s", describeState(r.Status, r.ExitStatus, r.Reason), count(int(r.TotalLines), "line"),
+		when(r.Matched, "; until matched")+when(r.hasUntil && !r.Matched, "; until has not matched"))
 	for _, l := range r.Lines {
 		p.line("%d%s%s%s: %s", l.LineNo, when(l.Stream == job.Stderr, " stderr"), when(l.Continued, " (goes on)"), when(l.Partial, " (no newline yet)"), l.Text)
 	}

@@ -12,11 +12,18 @@ import (
 	"time"
 
 	"hostmux/runner/fleet"
+	"hostmux/runner/history"
 	"hostmux/scripts/testbed"
 )
 
 func commandOf(line string, more ...string) string {
 	return "{" + strings.Join(append(more, `"command": `+string(encode(line))), ", ") + "}"
+}
+
+func timingOut(c *client, first string) func(seconds int) string {
+	return func(seconds int) string {
+		return c.fails("ssh_exec", commandOf(first+"; sleep 600", fmt.Sprintf(`"timeout_ms": "%d000"`, seconds)))
+	}
 }
 
 func TestCommandResultsAsText(t *testing.T) {
@@ -34,7 +41,7 @@ func TestCommandResultsAsText(t *testing.T) {
 		c.ok("ssh_exec", commandOf(`printf '\326\320\n'`), "not UTF-8")
 		c.ok("ssh_exec", commandOf("no-such-program"), "exit 127", "loginShell")
 		c.ok("ssh_exec", commandOf(`echo "$PWD $A $(cat)"`, `"cwd": "/"`, `"env": {"A": "b"}`, `"stdin": "c"`), "\n/ b c\n")
-		c.fails("ssh_exec", commandOf("echo early; sleep 600", `"timeout_ms": "2000"`), "COMMAND_TIMEOUT", "[stdout: 1 line]\nearly\n")
+		withTimeFor(t, timingOut(c, "echo early"), "COMMAND_TIMEOUT", "[stdout: 1 line]\nearly\n")
 		c.fails("ssh_exec", commandOf("true", `"host": "wbe"`), "UNKNOWN_HOST", "web")
 	})
 }
@@ -46,7 +53,7 @@ func TestResultsAndErrorsAsJSON(t *testing.T) {
 	c.ok("ssh_history", "{}", `"entries":[]`)
 	c.ok("ssh_list_jobs", "{}", `"jobs":[]`)
 	c.ok("ssh_exec", commandOf("printf '<ok>'; printf note >&2; exit 3"), `"stdout":"<ok>","stderr":"note","exit_code":3,"duration_ms":`)
-	c.fails("ssh_exec", commandOf("echo early; sleep 600", `"timeout_ms": 2000`), `"code":"COMMAND_TIMEOUT","message":`, `"hint":`, `"stdout":"early\n"`)
+	withTimeFor(t, timingOut(c, "echo early"), `"code":"COMMAND_TIMEOUT","message":`, `"hint":`, `"stdout":"early\n"`)
 	c.ok("web_createDirectory", `{"path": "empty"}`)
 	c.ok("ssh_list", `{"path": "empty"}`, `"entries":[]`)
 	c.ok("ssh_search", `{"path": "empty", "pattern": "x"}`, `"matches":[]`)
@@ -69,6 +76,16 @@ func TestCutOutputStaysOnlyWhereItCanBeRead(t *testing.T) {
 	}
 	alone := plainClient(t, loadFleet(t, bed, configOf(`"web": {"host": "web"}`)), statelessProtocol)
 	lacks(t, alone.ok("web_exec", commandOf("seq 20000"), "bytes were cut", "narrow"), "job_id")
+}
+
+func TestAFailedCommandPointsToItsKeptOutput(t *testing.T) {
+	t.Parallel()
+	f, _ := webFleet(t, "")
+	c := plainClient(t, f, statelessProtocol)
+	text := withTimeFor(t, timingOut(c, "seq 20000"), "COMMAND_TIMEOUT", "\n20000\n", "ssh_tail job_id=")
+	lacks(t, text, "narrow")
+	c.ok("ssh_tail", fmt.Sprintf(`{"job_id": %q, "filter": "^10000$"}`, captured(t, `ssh_tail job_id=([^\]]+)`, text)), "\n10000: 10000")
+	withTimeFor(t, timingOut(jsonClient(t, f), "seq 20000"), `"job_id":"`)
 }
 
 func TestACommandOutlastsItsWait(t *testing.T) {
@@ -157,6 +174,22 @@ func TestHistoryComesInPages(t *testing.T) {
 	c.fails("ssh_history", `{"host": "wbe"}`, "UNKNOWN_HOST")
 }
 
+func TestHistoryWithholdsTheOutputOfOtherServersHosts(t *testing.T) {
+	t.Parallel()
+	f := loadFleet(t, nil, configOf(`"web": {}`, allToolsets))
+	for _, host := range []string{"web", "vault"} {
+		f.History().Begin(history.Start{Host: host, Operation: "exec", Command: "cat notes"}).
+			Finish(history.Outcome{Status: history.Success, Stdout: "out of " + host, Stderr: "err of " + host})
+	}
+	c := plainClient(t, f, statelessProtocol)
+	for _, tool := range []string{"ssh_history", "terminai_get_history"} {
+		lacks(t, c.ok(tool, "{}", "out of web", "err of web", "vault exec", "withheld"), "of vault")
+	}
+	lacks(t, c.ok("ssh_history", `{"host": "vault", "limit": 1}`, "withheld"), "of vault")
+	lacks(t, c.ok("ssh_history", `{"search": "out of"}`, "out of web"), "vault")
+	c.fails("ssh_history", `{"host": "vault", "search": "out of"}`, "UNKNOWN_HOST")
+}
+
 func TestJobsAndTunnels(t *testing.T) {
 	t.Parallel()
 	f, _ := webFleet(t, "")
@@ -166,6 +199,7 @@ func TestJobsAndTunnels(t *testing.T) {
 	}
 	job := start("ssh_spawn", commandOf(`printf 'name? '; read name; echo "hi $name" >&2; sleep 600`, `"label": "greeter"`))
 	c.ok("ssh_tail", job+`, "until": "name"}`, "running", "(no newline yet): name? ", "since_line_no=0")
+	c.ok("ssh_tail", job+`, "until": "never", "wait_ms": 1}`, "until has not matched")
 	c.ok("ssh_send_stdin", job+`, "data": "you"}`, "sent 4 bytes")
 	c.ok("ssh_tail", job+`, "until": "hi", "stream": "stderr"}`, "stderr: hi you")
 	c.ok("ssh_list_jobs", "{}", "label greeter", "running")

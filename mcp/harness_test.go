@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -290,6 +291,20 @@ func eventually(t testing.TB, what string, condition func() bool) {
 			t.Fatalf("timed out waiting until %s", what)
 		}
 	}
+}
+
+// withTimeFor repeats a call that runs into its time limit, with a longer one
+// each time, until it has come far enough for its text to hold each of parts.
+func withTimeFor(t testing.TB, call func(seconds int) string, parts ...string) (text string) {
+	t.Helper()
+	for _, seconds := range []int{1, 5, 30} {
+		text = call(seconds)
+		if !slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(text, part) }) {
+			break
+		}
+	}
+	contains(t, text, parts...)
+	return text
 }
 
 func logTo(log *strings.Builder) *slog.Logger { return slog.New(slog.NewTextHandler(log, nil)) }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"hostmux/runner"
@@ -45,8 +46,17 @@ func sshHistory(ctx context.Context, c *call, a historyArguments) (historyResult
 	limit := cmp.Or(a.Limit, history.DefaultLimit)
 	// One more than is wanted tells whether there is another page.
 	filter := history.Filter{Status: status, Search: a.Search, BeforeID: a.BeforeID, Limit: min(limit+1, history.MaxLimit)}
-	if a.Host != "" {
+	served := c.aliases()
+	switch {
+	case a.Host != "":
 		filter.Hosts = []string{a.Host}
+		if _, err := c.fleet.Host(a.Host); err != nil && a.Search != "" {
+			return historyResult{}, err
+		}
+	case a.Search != "":
+		// What a search finds would give withheld output away. With no host, the
+		// empty name keeps the filter from meaning all.
+		filter.Hosts = append([]string{""}, served...)
 	}
 	entries, err := c.fleet.History().Query(ctx, filter)
 	if err == nil && len(entries) == 0 && a.Host != "" && a.BeforeID == 0 {
@@ -56,12 +66,28 @@ func sshHistory(ctx context.Context, c *call, a historyArguments) (historyResult
 	if err != nil {
 		return historyResult{}, err
 	}
-	result := pageOfHistory(entries[:min(limit, len(entries))])
+	wanted := entries[:min(limit, len(entries))]
+	withheld := withholdOutput(wanted, served)
+	result := pageOfHistory(wanted)
+	if withheld {
+		result.Note += when(result.Note != "", "; ") + "output is withheld where the host is not one of this server's"
+	}
 	if shown := len(result.Entries); shown < len(entries) || shown == history.MaxLimit {
 		result.NextBeforeID = result.Entries[shown-1].ID
 	}
 	result.Problems = c.problems()
 	return result, nil
+}
+
+// withholdOutput keeps a model from reading, in the history that all servers
+// share, what hosts printed that it was not given.
+func withholdOutput(entries []history.Entry, served []string) (withheld bool) {
+	for i := range entries {
+		if e := &entries[i]; (e.Stdout != "" || e.Stderr != "") && !slices.Contains(served, e.Host) {
+			e.Stdout, e.Stderr, withheld = "", "", true
+		}
+	}
+	return withheld
 }
 
 // pageOfHistory shares the budget among the entries. One on its own is whole.

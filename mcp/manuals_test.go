@@ -12,6 +12,8 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"hostmux/runner"
+	"hostmux/runner/fleet"
 	"hostmux/scripts/testbed"
 	"hostmux/wsl/wsltest"
 )
@@ -78,8 +80,32 @@ func TestSSHPWithWrites(t *testing.T) {
 	c.ok("sshp_run", commandOf("echo oops >&2; exit 4", live), `"sshp_exit_code":1`, `"one":{"output":"oops","exit_code":4}`)
 	c.ok("sshp_run", commandOf("id -un", `"hosts": "one"`, `"user": "`+two.User+`"`), `"output":"`+two.User+`"`)
 	must(t, two.WriteFile("slow", ""))
-	c.ok("sshp_run", commandOf("echo early; if [ -e slow ]; then sleep 600; fi", live, `"timeout": 3`),
-		`"one":{"output":"early","exit_code":0}`, `"output":"early\n`, "COMMAND_TIMEOUT", `"exit_code":null`, "timed out after 3s")
+	withTimeFor(t, func(seconds int) string {
+		return c.ok("sshp_run", commandOf("echo early; if [ -e slow ]; then sleep 600; fi", live, fmt.Sprint(`"timeout": `, seconds)))
+	}, `"one":{"output":"early","exit_code":0}`, `"output":"early\n`, "COMMAND_TIMEOUT", `"exit_code":null`, "timed out after")
+}
+
+func TestSSHPHostsShareABudget(t *testing.T) {
+	t.Parallel()
+	const budget = 16 << 10
+	long, _ := runner.CutMiddle(strings.Repeat("0123456789\n", 2000), budget)
+	for hosts, most := range map[int]int{2: 2 * (budget + 2000), 50: 80 << 10, 1000: 1000 * 400} {
+		out, aliases := fleet.FanOut{Budget: budget}, make([]string, hosts+1)
+		for i := range aliases {
+			aliases[i] = fmt.Sprint("h", i)
+			out.Results = append(out.Results, fleet.HostResult{Host: aliases[i], Result: runner.Result{Stdout: long, OmittedBytes: 22000 - budget}})
+		}
+		out.Results[0].Result = runner.Result{Stdout: strings.Repeat("x", leastShare)}
+		result := sshpResultOf(out, aliases)
+		equal(t, len(result.Hosts), hosts+1)
+		equal(t, result.Hosts[0].value.Output, out.Results[0].Stdout)
+		last := result.Hosts[hosts].value
+		contains(t, last.Output, fmt.Sprintf("[... %d bytes omitted", last.OmittedBytes))
+		equal(t, last.OmittedBytes > 22000-budget, hosts > 2)
+		if size := len(result.text()); size > most {
+			t.Errorf("the answer for %d hosts has %d bytes", hosts, size)
+		}
+	}
 }
 
 func TestTerminaiConfig(t *testing.T) {

@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -35,21 +36,31 @@ type errorResult struct {
 	Message string      `json:"message"`
 	Hint    string      `json:"hint,omitempty"`
 	*runner.Result
+	JobID string `json:"job_id,omitempty"`
 }
+
+// A keptError is the failure of a command whose output a job holds.
+type keptError struct {
+	error
+	jobID string
+}
+
+func (e keptError) Unwrap() error { return e.error }
 
 // failure takes a nil tool where the name is not known.
 func (s *Server) failure(t *tool, err error) (failed reply) {
 	coded := runner.AsError(err)
+	kept, _ := errors.AsType[keptError](err)
 	switch {
 	case t != nil && t.alwaysJSON:
 		failed = s.jsonReply(encode(map[string]string{"error": coded.Error()}))
 	case s.options.JSONResults:
-		failed = s.jsonReply(encode(errorResult{coded.Code, coded.Message, coded.Hint, coded.Partial}))
+		failed = s.jsonReply(encode(errorResult{coded.Code, coded.Message, coded.Hint, coded.Partial, kept.jobID}))
 	default:
 		var p page
 		p.line("%s", coded.Error())
 		if coded.Partial != nil {
-			p.output(*coded.Partial, "")
+			p.output(*coded.Partial, kept.jobID)
 		}
 		failed.text = p.String()
 	}

@@ -3,7 +3,9 @@ package mcp
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
+	"sort"
 	"strings"
 	"time"
 
@@ -12,8 +14,14 @@ import (
 	"hostmux/runner/policy"
 )
 
-// sshFailed is the status with which ssh itself fails.
-const sshFailed = 255
+const (
+	// sshFailed is the status with which ssh itself fails.
+	sshFailed = 255
+	// The hosts of a run share so many times maxOutputBytes, but each may have
+	// leastShare bytes: to cut less would cost more than it saves.
+	budgetsPerRun = 4
+	leastShare    = 256
+)
 
 func sshpTools() []*tool {
 	return []*tool{
@@ -77,14 +85,7 @@ func (r sshpRunResult) text() string { return string(encode(r)) }
 func sshpRun(ctx context.Context, c *call, a sshpRunArguments) (sshpRunResult, error) {
 	aliases := a.Hosts
 	if len(aliases) == 0 {
-		hosts, err := c.fleet.Hosts("")
-		if err != nil {
-			return sshpRunResult{}, err
-		}
-		aliases = make([]string, len(hosts))
-		for i, h := range hosts {
-			aliases[i] = h.Alias
-		}
+		aliases = c.aliases()
 	}
 	timeout := time.Duration(min(max(valueOr(a.Timeout, 60), 1), 600)) * time.Second
 	ctx, cancel := context.WithTimeout(ctx, timeout)
@@ -118,8 +119,10 @@ func sshpResultOf(out fleet.FanOut, aliases []string) sshpRunResult {
 	for _, alias := range out.Skipped {
 		byAlias[alias], result.ExitCode = sshpHostResult{Output: "not started: the run ended first"}, 1
 	}
+	share := shareOf(out)
 	for _, r := range out.Results {
-		host := sshpHostResult{Output: strings.TrimSuffix(r.Stdout, "\n"), ExitCode: r.ExitCode, OmittedBytes: r.OmittedBytes, InvalidUTF8: r.InvalidUTF8}
+		output, cut := runner.CutMiddle(r.Stdout, share)
+		host := sshpHostResult{Output: strings.TrimSuffix(output, "\n"), ExitCode: r.ExitCode, OmittedBytes: r.OmittedBytes + cut, InvalidUTF8: r.InvalidUTF8}
 		if r.Err != nil {
 			host.Output += when(host.Output != "", "\n") + r.Err.Error()
 			if !isRefusal(r.Err) && r.Err.Code != runner.CommandTimeout && r.Err.Code != runner.Cancelled {
@@ -129,8 +132,8 @@ func sshpResultOf(out fleet.FanOut, aliases []string) sshpRunResult {
 		if r.Failed() {
 			result.ExitCode = 1
 		}
-		if r.OmittedBytes > 0 {
-			result.Stderr = "output was cut in the middle where omitted_bytes is set; narrow the command to see the rest."
+		if host.OmittedBytes > 0 {
+			result.Stderr = "output was cut in the middle where omitted_bytes is set; narrow the command, or name fewer hosts, to see more."
 		}
 		byAlias[r.Host] = host
 	}
@@ -141,4 +144,16 @@ func sshpResultOf(out fleet.FanOut, aliases []string) sshpRunResult {
 		}
 	}
 	return result
+}
+
+// shareOf is the most output of each host with which all of them fit the budget.
+func shareOf(out fleet.FanOut) int {
+	budget := min(out.Budget, math.MaxInt32/budgetsPerRun) * budgetsPerRun
+	return leastShare + sort.Search(budget, func(extra int) bool {
+		total := 0
+		for _, r := range out.Results {
+			total += min(len(r.Stdout), leastShare+extra+1)
+		}
+		return total > budget
+	})
 }

@@ -174,11 +174,16 @@ func TestCancellationEndsTheCommandAndGetsNoReply(t *testing.T) {
 func TestEndOfInputAnswersQuickCallsAndEndsSlowOnes(t *testing.T) {
 	t.Parallel()
 	f, host := webFleet(t, "")
-	c := connectRaw(t, newServer(t, f, Options{}))
+	// It outlasts the input, and needs no host, which a loaded machine could delay.
+	quick := func(ctx context.Context) (string, error) {
+		time.Sleep(100 * time.Millisecond)
+		return "quick", ctx.Err()
+	}
+	c := connectRaw(t, newServer(t, f, Options{OpenUI: quick}))
 	pid := startSleeper(c, host)
-	c.send(strings.TrimSpace(callLine(2, "ssh_exec", `{"command": "echo quick"}`)))
+	c.send(strings.TrimSpace(callLine(2, "terminai_open_config_ui", "{}")))
 	c.in.Close()
-	contains(t, c.rest(), `quick\n`)
+	contains(t, c.rest(), `"quick"`)
 	must(t, c.wait())
 	eventually(t, "the command has ended", func() bool { return !testbed.Running(pid) })
 }

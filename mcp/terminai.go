@@ -2,8 +2,6 @@ package mcp
 
 import (
 	"context"
-	"fmt"
-	"strings"
 
 	"hostmux/runner"
 	"hostmux/runner/config"
@@ -74,10 +72,7 @@ func terminaiList(_ context.Context, c *call, a skipping) (connectionsResult, er
 func (r connectionsResult) text() string {
 	var p page
 	for _, v := range r.Connections {
-		where := when(v.Username != "", v.Username+"@") + v.Host + when(v.Port != 0, fmt.Sprintf(":%d", v.Port))
-		if v.Type == runner.WSL {
-			where = strings.TrimSpace("WSL " + v.Distro)
-		}
+		where := config.Destination(runner.Target{Type: v.Type, Host: v.Host, User: v.Username, Port: v.Port, Distro: v.Distro})
 		p.line("%s (%s, %s)%s", v.Name, where, v.Policy, when(v.Description != "", ": "+oneLine(v.Description)))
 		for _, list := range []named[[]string]{{"tags", v.Tags}, {"allows", v.AllowedCommands}, {"asks before", v.AskCommands}, {"denies", v.DisallowedCommands}} {
 			if len(list.value) > 0 {

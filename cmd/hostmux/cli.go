@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/alecthomas/kong"
 
@@ -63,6 +64,10 @@ type grammar struct {
 }
 
 func (a *app) parse() (*kong.Context, error) {
+	// kong would put U+FFFD in their place, and so run another command.
+	if i := slices.IndexFunc(a.args, func(arg string) bool { return !utf8.ValidString(arg) }); i >= 0 {
+		return nil, invalid("argument %d is not valid UTF-8", i+1).WithHint(`Have the remote shell make such bytes, as with printf '\377'`)
+	}
 	var parsed grammar
 	parser, err := kong.New(&parsed, kong.Name("hostmux"), kong.Description(description),
 		kong.Vars{"version": "hostmux " + programVersion()},

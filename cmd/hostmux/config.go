@@ -27,14 +27,15 @@ Examples:
 }
 
 func (initCommand) Run(ctx context.Context, a *app) error {
+	earlier, _ := config.Load(ctx, a.flags.loadOptions()) // There is usually none.
 	if err := a.writeStarter(ctx); err != nil {
 		return err
 	}
 	var flag string
 	if a.flags.ConfigFile != "" {
 		flag = " --config " + shell.Quote(a.flags.ConfigFile)
-	} else if cfg, err := config.Load(ctx, a.flags.loadOptions()); err == nil && cfg.Source.Path != config.UserFile() {
-		a.warn(cfg.Source.Description + " comes first, so the new file counts here only with --config")
+	} else {
+		a.warnOfOtherConfig(ctx, earlier)
 	}
 	a.out.line(plain, "\nNext:")
 	for _, line := range align([][]string{
@@ -45,6 +46,20 @@ func (initCommand) Run(ctx context.Context, a *app) error {
 		a.out.line(plain, "  %s", line)
 	}
 	return a.out.err()
+}
+
+// warnOfOtherConfig tells where the user's new file is hidden by another, or
+// hides the one that was in force.
+func (a *app) warnOfOtherConfig(ctx context.Context, earlier *config.Config) {
+	const hidden = " comes first, so the new file counts here only with --config"
+	switch cfg, err := config.Load(ctx, a.flags.loadOptions()); {
+	case err != nil:
+		a.warn("a config that does not load" + hidden + ": " + runner.AsError(err).Message)
+	case cfg.Source.Path != config.UserFile():
+		a.warn(cfg.Source.Description + hidden)
+	case earlier != nil:
+		a.warn("the new file takes the place of " + earlier.Source.Description + ", with its hosts and rules; delete the new file to keep those")
+	}
 }
 
 func (a *app) writeStarter(ctx context.Context) error {
@@ -147,8 +162,10 @@ func (c configCommand) serveUI(ctx context.Context, a *app) error {
 	}
 	s.WatchConfig()
 	a.out.line(plain, "The UI for %s is at\n\n  %s\n\nAnyone with that address can edit the config. Press Ctrl-C to stop.", s.Config().Source.Description, server.URL())
-	if !c.NoBrowser && server.OpenBrowser() != nil {
-		a.err.line(dim, "No browser could be opened: open the address yourself.")
+	if !c.NoBrowser {
+		if err := server.OpenBrowser(); err != nil {
+			a.err.line(dim, "%s", runner.AsError(err).WithHint("Open the address yourself, or set BROWSER"))
+		}
 	}
 	<-ctx.Done()
 	return server.Close()

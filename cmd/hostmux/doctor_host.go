@@ -29,7 +29,7 @@ func checkHost(ctx context.Context, s *session, h fleet.HostInfo) []finding {
 		if address, err = s.ssh.Resolve(ctx, h.Target); err != nil {
 			return []finding{failure("address", err)}
 		}
-		findings = append(findings, passed("address", "%s", destination(runner.Target{Host: address.HostName, User: address.User, Port: address.Port})))
+		findings = append(findings, passed("address", "%s", config.Destination(runner.Target{Host: address.HostName, User: address.User, Port: address.Port})))
 	}
 	if h.RawShell && !h.Multiplex {
 		return append(findings, finding{Check: "login", Status: skipped, Detail: `with "shell": "raw" and no multiplexing, only a command logs in`})

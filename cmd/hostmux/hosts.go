@@ -3,11 +3,10 @@ package main
 import (
 	"cmp"
 	"context"
-	"net"
-	"strconv"
 	"strings"
 
 	"hostmux/runner"
+	"hostmux/runner/config"
 	"hostmux/runner/policy"
 )
 
@@ -47,7 +46,7 @@ func (c hostsCommand) Run(ctx context.Context, a *app) error {
 	hosts := make([]listedHost, len(infos))
 	rows := [][]string{{"HOST", "DESTINATION", "POLICY", "TAGS", "DESCRIPTION"}}
 	for i, info := range infos {
-		h := listedHost{info.Alias, info.Type, destination(info.Target), info.Rules.Mode, append([]string{}, info.Tags...), info.Description}
+		h := listedHost{info.Alias, info.Type, config.Destination(info.Target), info.Rules.Mode, append([]string{}, info.Tags...), info.Description}
 		hosts[i] = h
 		rows = append(rows, []string{h.Alias, h.Destination, string(h.Policy), strings.Join(h.Tags, ","), h.Description})
 	}
@@ -62,19 +61,4 @@ func (c hostsCommand) Run(ctx context.Context, a *app) error {
 		a.out.block(plain, strings.Join(lines[1:], "\n"))
 	}
 	return cmp.Or(err, a.out.err())
-}
-
-// destination is where a target leads, as far as it says itself.
-func destination(target runner.Target) string {
-	if target.Type == runner.WSL {
-		return "wsl:" + cmp.Or(target.Distro, "default")
-	}
-	text := target.Host
-	if target.Port != 0 {
-		text = net.JoinHostPort(text, strconv.Itoa(target.Port))
-	}
-	if target.User != "" {
-		text = target.User + "@" + text
-	}
-	return text
 }

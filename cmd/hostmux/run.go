@@ -18,7 +18,7 @@ type runCommand struct {
 	Command  []string `arg:"" help:"After --, the command. Its words are joined with spaces, as ssh joins them."`
 
 	Batch       int           `placeholder:"N" help:"Finish each N hosts before the next N begin."`
-	MaxFailures int           `placeholder:"N" help:"Start no further host once N have failed."`
+	MaxFailures *int          `placeholder:"N" help:"Start no further host once N have failed; 0 is as 1."`
 	MaxJobs     int           `placeholder:"N" help:"Run on at most N hosts at once (default: 128)."`
 	DryRun      bool          `short:"n" help:"Show each host's decision, and connect to none."`
 	Timeout     time.Duration `placeholder:"30s" help:"The time limit on each host (default: the host's timeout)."`
@@ -41,7 +41,7 @@ Examples:
 
 func (c runCommand) Validate() error {
 	switch {
-	case min(c.Batch, c.MaxFailures, c.MaxJobs) < 0 || c.Timeout < 0:
+	case min(c.Batch, c.MaxJobs) < 0 || c.Timeout < 0 || c.MaxFailures != nil && *c.MaxFailures < 0:
 		return errors.New("--batch, --max-failures, --max-jobs and --timeout cannot be negative")
 	case c.MaxOutput < 1 || c.MaxOutput > 1<<30:
 		return errors.New("--max-output must be from 1 to 1073741824")
@@ -62,11 +62,15 @@ func (c runCommand) Run(ctx context.Context, a *app) error {
 	s := a.wire(withEachHost(cfg, func(h *config.Host) { h.MaxOutputBytes = c.MaxOutput }))
 	defer s.close()
 
-	caller, done := a.caller()
-	fanOut, err := s.ExecMany(fleet.WithCaller(ctx, caller), fleet.ExecManyRequest{
+	request := fleet.ExecManyRequest{
 		Hosts: c.Selector, Command: command, Dir: c.Cwd, Sudo: c.Sudo, Timeout: c.Timeout,
-		MaxJobs: c.MaxJobs, Batch: c.Batch, MaxFailures: c.MaxFailures, DryRun: c.DryRun,
-	})
+		MaxJobs: c.MaxJobs, Batch: c.Batch, DryRun: c.DryRun,
+	}
+	if c.MaxFailures != nil {
+		request.MaxFailures = max(*c.MaxFailures, 1) // To the fleet, 0 means any number.
+	}
+	caller, done := a.caller()
+	fanOut, err := s.ExecMany(fleet.WithCaller(ctx, caller), request)
 	done()
 	if err != nil {
 		return err

@@ -12,8 +12,8 @@ import (
 	"hostmux/runner"
 )
 
-// Unauthorized means that a request lacks the token of this launch.
-const Unauthorized runner.Code = "UNAUTHORIZED"
+// unauthorized means that a request lacks the token of this launch.
+const unauthorized runner.Code = "UNAUTHORIZED"
 
 // ticketLife leaves time for a browser's cold start.
 const ticketLife = 2 * time.Minute
@@ -63,7 +63,7 @@ func bearer(r *http.Request) string {
 }
 
 func errUnauthorized() error {
-	return runner.Errorf(Unauthorized, "this page's link is missing, used up, or from an earlier start of hostmux").
+	return runner.Errorf(unauthorized, "this page's link is missing, used up, or from an earlier start of hostmux").
 		WithHint("Run `hostmux config --ui` and open the link that it prints.")
 }
 

@@ -12,8 +12,8 @@ import (
 	"hostmux/runner"
 )
 
-// NoBrowser means that no browser could be opened on this machine.
-const NoBrowser runner.Code = "NO_BROWSER"
+// noBrowser means that no browser could be opened on this machine.
+const noBrowser runner.Code = "NO_BROWSER"
 
 // launchGrace is how long a launcher has to fail. One that still runs then is
 // taken to be the browser itself.
@@ -22,14 +22,14 @@ const launchGrace = 2 * time.Second
 // OpenBrowser shows the page in $BROWSER, or else in the desktop's browser. Its
 // error never holds the token.
 func (s *Server) OpenBrowser() error {
-	err := runner.Errorf(NoBrowser, "there is no display to open a browser on")
+	err := runner.Errorf(noBrowser, "there is no display to open a browser on")
 	for _, launcher := range launchers() {
 		link := s.origin() + "/#ticket=" + s.access.issueTicket(time.Now())
 		cause := launch(launcher, link)
 		if cause == nil {
 			return nil
 		}
-		err = runner.Errorf(NoBrowser, "%s did not open a browser: %w", launcher[0], cause)
+		err = runner.Errorf(noBrowser, "%s did not open a browser: %w", launcher[0], cause)
 	}
 	return err.WithHint("Set BROWSER, or run `hostmux config --ui` in a terminal and open the link that it prints.")
 }

@@ -2,7 +2,6 @@ package webui
 
 import (
 	"net/http"
-	"path"
 	"slices"
 	"strings"
 
@@ -66,7 +65,7 @@ func (s *Server) readHost(r *http.Request) (form[config.DocumentHost], error) {
 	case host.Runtime:
 		result.ReadOnly = "an agent added this host with ssh_connect, and it is in no file"
 	case result.ReadOnly != "":
-	case host.Target.Host != name || !selects(globs, name):
+	case host.Target.Host != name || !config.Selects(globs, name):
 		// An entry made for it would have another address or a looser policy.
 		result.ReadOnly = "this host is not in the config file: it comes from --ssh-hosts, or was just removed"
 	default:
@@ -76,19 +75,6 @@ func (s *Server) readHost(r *http.Request) (form[config.DocumentHost], error) {
 	}
 	result.Values = hostInForce(host)
 	return result, nil
-}
-
-// selects reports whether the globs of sshHosts take an alias.
-func selects(globs []string, alias string) (taken bool) {
-	for _, term := range globs {
-		glob, excludes := strings.CutPrefix(term, "!")
-		matched, _ := path.Match(glob, alias) // A bad glob does not load.
-		if matched && excludes {
-			return false
-		}
-		taken = taken || matched
-	}
-	return taken
 }
 
 func hostInForce(host fleet.HostInfo) config.DocumentHost {

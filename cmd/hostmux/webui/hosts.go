@@ -2,14 +2,13 @@ package webui
 
 import (
 	"cmp"
-	"net"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"hostmux/runner"
+	"hostmux/runner/config"
 	"hostmux/runner/fleet"
 	"hostmux/runner/policy"
 )
@@ -39,14 +38,7 @@ func addressOf(target runner.Target) string {
 	if target.Type == runner.WSL {
 		return "WSL: " + cmp.Or(target.Distro, "default distribution")
 	}
-	address := target.Host
-	if target.Port != 0 {
-		address = net.JoinHostPort(address, strconv.Itoa(target.Port))
-	}
-	if target.User != "" {
-		address = target.User + "@" + address
-	}
-	return address
+	return config.Destination(target)
 }
 
 // matches wants every word somewhere in the row, and @word as a whole tag.

@@ -54,7 +54,7 @@ func writeError(w http.ResponseWriter, err error) {
 	refusal := describe(err)
 	status := http.StatusBadRequest
 	switch refusal.Code {
-	case Unauthorized:
+	case unauthorized:
 		status = http.StatusUnauthorized
 	case runner.PermissionDenied:
 		status = http.StatusForbidden

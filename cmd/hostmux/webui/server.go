@@ -19,8 +19,8 @@ import (
 // DefaultPort is where `hostmux config --ui` listens unless told otherwise.
 const DefaultPort = 8374
 
-// PortUnavailable means that the web UI could not listen on its port.
-const PortUnavailable runner.Code = "PORT_UNAVAILABLE"
+// portUnavailable means that the web UI could not listen on its port.
+const portUnavailable runner.Code = "PORT_UNAVAILABLE"
 
 // Options configure a Server.
 type Options struct {
@@ -53,7 +53,7 @@ func Start(options Options) (*Server, error) {
 	}
 	listener, err := net.Listen("tcp4", "127.0.0.1:"+strconv.Itoa(options.Port))
 	if err != nil {
-		return nil, runner.Errorf(PortUnavailable, "the web UI cannot listen on port %d: %w", options.Port, errors.Unwrap(err)).
+		return nil, runner.Errorf(portUnavailable, "the web UI cannot listen on port %d: %w", options.Port, errors.Unwrap(err)).
 			WithHint("Close the program that uses it, which may be another hostmux, or choose another port with --port.")
 	}
 	logger := cmp.Or(options.Logger, slog.New(slog.DiscardHandler))

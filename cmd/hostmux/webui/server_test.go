@@ -181,7 +181,7 @@ func TestGeneratesRSA(t *testing.T) {
 
 func TestABusyPortNamesTheFlag(t *testing.T) {
 	s := newSite(t, testbed.New(t), oneHost)
-	for port, code := range map[int]runner.Code{s.address.Port: PortUnavailable, 70000: runner.InvalidArgument} {
+	for port, code := range map[int]runner.Code{s.address.Port: portUnavailable, 70000: runner.InvalidArgument} {
 		_, err := Start(Options{Fleet: s.fleet, Port: port})
 		wantIn(t, fmt.Sprint(err), string(code), strconv.Itoa(port), "--port")
 	}
@@ -218,7 +218,7 @@ func TestNoBrowser(t *testing.T) {
 	for _, browser := range []string{"", "no-such-browser"} {
 		t.Setenv("BROWSER", browser)
 		message := fmt.Sprint(s.OpenBrowser())
-		wantIn(t, message, string(NoBrowser), "hostmux config --ui")
+		wantIn(t, message, string(noBrowser), "hostmux config --ui")
 		wantNotIn(t, message, s.access.token, "ticket")
 	}
 }

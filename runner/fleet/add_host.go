@@ -46,9 +46,7 @@ func (f *Fleet) AddHost(ctx context.Context, request AddHostRequest) (alias stri
 	f.history.AddSecrets(request.Password)
 	h, err := f.prepareHost(ctx, r, request)
 	if err != nil {
-		start := history.Start{Host: request.Host, Tool: callerOf(ctx).Tool, Operation: string(policy.Connect)}
-		f.history.Begin(start).Finish(conclude(history.Outcome{}, err))
-		return "", runner.AsError(err)
+		return "", f.refuse(ctx, history.Start{Host: request.Host, Operation: string(policy.Connect)}, err)
 	}
 	if err := f.connect(ctx, h); err != nil {
 		return "", err

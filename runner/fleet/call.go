@@ -88,3 +88,11 @@ func (c *call) script(ctx context.Context, action string, script shell.Invocatio
 	}
 	return output.stdout, err
 }
+
+// withInterruptionHint tells the caller of an interrupted operation what it can rely on.
+func withInterruptionHint(err error, hint string) error {
+	if runner.HasCode(err, runner.ConnectionLost) || runner.HasCode(err, runner.CommandTimeout) {
+		return runner.AsError(err).WithHint("%s", hint)
+	}
+	return err
+}

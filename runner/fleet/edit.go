@@ -90,7 +90,7 @@ func (c *call) edit(ctx context.Context, path string, request EditRequest) (Edit
 
 	rewrite, input := shell.Rewrite(path, checksum, before, []byte(after))
 	if stdout, err = c.script(ctx, action, rewrite, input); err != nil {
-		return EditResult{}, wholeEitherWay(err)
+		return EditResult{}, withInterruptionHint(err, wholeEitherWay)
 	}
 	result := EditResult{Replacements: len(edits), InPlace: shell.WroteInPlace(stdout)}
 	result.Diff, _ = runner.CutMiddle(diff, c.host.MaxOutputBytes)

@@ -228,9 +228,7 @@ func gateJob[T any](ctx context.Context, f *Fleet, jobID string, kind policy.Kin
 		found, err = lookup.findJob(ctx, id)
 	}
 	if err != nil {
-		start := history.Start{Host: h.Alias, Tool: callerOf(ctx).Tool, Operation: string(kind), Path: jobID}
-		f.history.Begin(start).Finish(conclude(history.Outcome{}, err))
-		return none, runner.AsError(err)
+		return none, f.refuse(ctx, history.Start{Host: h.Alias, Operation: string(kind), Path: jobID}, err)
 	}
 	record := found.entry().Record
 	op := operation{

@@ -154,10 +154,3 @@ func (t *transferCall) receive(ctx context.Context, script shell.Invocation, con
 	})
 	return withInterruptionHint(err, "No local file was changed. Try again")
 }
-
-func withInterruptionHint(err error, hint string) error {
-	if runner.HasCode(err, runner.ConnectionLost) || runner.HasCode(err, runner.CommandTimeout) {
-		return runner.AsError(err).WithHint("%s", hint)
-	}
-	return err
-}

@@ -6,10 +6,11 @@ import (
 	"strconv"
 	"strings"
 
-	"hostmux/runner"
 	"hostmux/runner/policy"
 	"hostmux/runner/shell"
 )
+
+const wholeEitherWay = "The file is whole, with its old content or its new. Read it to see which"
 
 // A WriteRequest gives a file its whole content.
 type WriteRequest struct {
@@ -46,19 +47,11 @@ func (f *Fleet) Write(ctx context.Context, request WriteRequest) (WriteResult, e
 		size := len(request.Content)
 		stdout, err := c.script(ctx, "write "+request.Path, shell.Write(file.path, int64(size), mode), []byte(request.Content))
 		if err != nil {
-			return WriteResult{}, wholeEitherWay(err)
+			return WriteResult{}, withInterruptionHint(err, wholeEitherWay)
 		}
 		c.outcome.Stdout = fmt.Sprintf("%d bytes written", size)
 		return WriteResult{Bytes: size, InPlace: shell.WroteInPlace(stdout)}, nil
 	})
-}
-
-// wholeEitherWay tells the caller of an interrupted write what it can rely on.
-func wholeEitherWay(err error) error {
-	if runner.HasCode(err, runner.ConnectionLost) || runner.HasCode(err, runner.CommandTimeout) {
-		return runner.AsError(err).WithHint("The file is whole, with its old content or its new. Read it to see which")
-	}
-	return err
 }
 
 // parseMode returns a mode as chmod takes it, or nothing for nothing.

@@ -147,6 +147,9 @@ func (f *Fleet) editTurn(h *host) chan struct{} {
 // another process's then fails with FILE_CHANGED, and loses nothing.
 func (c *call) lockFile() (unlock func()) {
 	directory := c.fleet.statePath("locks")
+	if directory == "" {
+		return func() {}
+	}
 	err := os.MkdirAll(directory, 0o700)
 	if err == nil {
 		unlock, err = lockedfile.MutexAt(filepath.Join(directory, c.host.machineKey())).Lock()

@@ -23,7 +23,8 @@ type Options struct {
 	// Load is what Config was loaded with, for loading it again.
 	Load       config.Options
 	Transports map[runner.HostType]runner.Transport
-	// StateDir holds history, kept output and locks.
+	// StateDir holds history, kept output and locks. If it is empty, as with no
+	// home, operations go on without them.
 	StateDir string
 	Logger   *slog.Logger
 }
@@ -74,8 +75,12 @@ func New(options Options) *Fleet {
 	return f
 }
 
-// statePath names something in the state directory, and creates nothing.
+// statePath names something in the state directory, and creates nothing. It is
+// empty if there is no such directory.
 func (f *Fleet) statePath(name string) string {
+	if f.options.StateDir == "" {
+		return ""
+	}
 	return filepath.Join(f.options.StateDir, name)
 }
 

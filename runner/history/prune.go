@@ -54,6 +54,7 @@ func (s *Store) tidy() {
 
 	db, err := s.connect()
 	if err == nil {
+		sweepPresences(s.path)
 		err = db.settleInterrupted(s.path)
 	}
 	if err == nil {
@@ -65,7 +66,6 @@ func (s *Store) tidy() {
 	if err != nil {
 		s.logger.Debug("history upkeep is put off", "error", err)
 	}
-	sweepPresences(s.path)
 }
 
 // settleInterrupted stores the status of abandoned entries, which lets them

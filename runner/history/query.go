@@ -115,7 +115,7 @@ func (s *Store) read(ctx context.Context, filter Filter, run func(db *database, 
 	if err := s.flush(ctx); err != nil {
 		return runner.AsError(err)
 	}
-	if _, err := os.Stat(s.path); errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Stat(s.path); errors.Is(err, fs.ErrNotExist) && s.path != "" {
 		return s.Problem()
 	}
 	db, err := s.connect()

@@ -14,6 +14,7 @@ import (
 
 // Options configure a Store.
 type Options struct {
+	// Path is empty where there is no place for the file.
 	Path     string
 	Settings Settings
 	// Logger hears of trouble with the file. It may be nil.
@@ -150,6 +151,10 @@ func (s *Store) connect() (*database, error) {
 	defer s.openMu.Unlock()
 	if s.released {
 		return nil, runner.Errorf(runner.OperationFailed, "history is closed")
+	}
+	if s.path == "" {
+		return nil, runner.Errorf(runner.OperationFailed, "there is no home directory to keep history in").
+			WithHint("Set HOME or XDG_STATE_HOME")
 	}
 	if s.db != nil {
 		return s.db, nil

@@ -45,12 +45,20 @@ type Store struct {
 	maxBytes int64
 }
 
-// NewStore does no I/O.
-func NewStore(stateDir string) Store { return Store{filepath.Join(stateDir, "output-v1"), storeBytes} }
+// NewStore does no I/O. With an empty stateDir, the store keeps nothing.
+func NewStore(stateDir string) Store {
+	if stateDir == "" {
+		return Store{}
+	}
+	return Store{filepath.Join(stateDir, "output-v1"), storeBytes}
+}
 
 func (s Store) path(id ID) string { return filepath.Join(s.dir, id.Directory()) }
 
 func (s Store) create(id ID, record Record) error {
+	if s.dir == "" {
+		return errors.New("there is no home directory; set HOME or XDG_STATE_HOME")
+	}
 	if err := os.MkdirAll(s.path(id), 0o700); err != nil {
 		return err
 	}
@@ -67,6 +75,9 @@ func storeFailure(id ID, err error) error {
 
 // Entry describes one job.
 func (s Store) Entry(id ID) (Entry, error) {
+	if s.dir == "" {
+		return Entry{}, id.NotFound()
+	}
 	entry, err := readEntry(s.path(id))
 	if err != nil {
 		return Entry{}, storeFailure(id, err)

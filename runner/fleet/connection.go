@@ -149,7 +149,7 @@ func isClosed(signal <-chan struct{}) bool {
 // keep sees a login through its life.
 func (f *Fleet) keep(life context.Context, h *host, l *login) {
 	defer close(l.closed)
-	l.err = f.logIn(life, h, l)
+	l.err = f.survive(func() error { return f.logIn(life, h, l) })
 	f.links.mu.Lock()
 	if l.open = l.err == nil; !l.open {
 		f.links.drop(l)
@@ -197,15 +197,18 @@ func (f *Fleet) logIn(ctx context.Context, h *host, l *login) error {
 // withLogin calls use on a live login, and once more on a new one if the link
 // turns out to have been lost before anything could reach the host.
 func (f *Fleet) withLogin(ctx context.Context, h *host, use func(*login) error) error {
-	for retried := false; ; retried = true {
+	try := func() (again bool, err error) {
 		l, release, err := f.hold(ctx, h)
 		if err != nil {
-			return err
+			return false, err
 		}
+		defer release()
 		err = use(l)
-		release()
-		if retried || !errors.Is(err, lane.ErrNotStarted) {
-			return err
-		}
+		return errors.Is(err, lane.ErrNotStarted), err
 	}
+	again, err := try()
+	if again {
+		_, err = try()
+	}
+	return err
 }

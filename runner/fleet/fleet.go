@@ -8,6 +8,7 @@ import (
 	"context"
 	"log/slog"
 	"path/filepath"
+	"runtime/debug"
 	"sync"
 	"sync/atomic"
 
@@ -93,6 +94,19 @@ func (f *Fleet) spawn(work func()) bool {
 	}
 	f.workers.Go(work)
 	return true
+}
+
+// survive turns a panic into an error. Fan-outs, logins and commands that may
+// outlast their call have goroutines of their own, where one would end the process.
+func (f *Fleet) survive(work func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			f.log.Error("an operation panicked", "cause", cause, "stack", string(debug.Stack()))
+			err = runner.Errorf(runner.Internal, "the operation failed through a fault in hostmux").
+				WithHint("It may have had its effect, so check before you repeat it; the log has the details")
+		}
+	}()
+	return work()
 }
 
 // Close ends every connection and every running command, but no job.

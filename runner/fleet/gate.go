@@ -33,7 +33,7 @@ func gate[T any](ctx context.Context, f *Fleet, alias string, op operation, run 
 
 func gateHost[T any](ctx context.Context, f *Fleet, h *host, op operation, run func(context.Context, *call) (T, error)) (result T, err error) {
 	c := &call{fleet: f, host: h, op: op}
-	if err = c.admit(ctx); errors.Is(err, ErrApprovalPending) {
+	if err = f.survive(func() error { return c.admit(ctx) }); errors.Is(err, ErrApprovalPending) {
 		return result, err
 	}
 	record := f.history.Begin(history.Start{
@@ -41,7 +41,10 @@ func gateHost[T any](ctx context.Context, f *Fleet, h *host, op operation, run f
 		Command: op.Command, Path: op.path, Sudo: op.Sudo,
 	})
 	if err == nil {
-		result, err = run(ctx, c)
+		err = f.survive(func() (err error) {
+			result, err = run(ctx, c)
+			return err
+		})
 	}
 	record.Finish(conclude(c.outcome, err))
 	if err != nil {

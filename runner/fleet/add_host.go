@@ -6,8 +6,10 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"maps"
+	"net"
 	"net/netip"
 	"slices"
+	"strconv"
 	"strings"
 
 	"hostmux/runner"
@@ -34,7 +36,11 @@ type AddHostRequest struct {
 }
 
 // An addition is what a host was added with, so that a new config can judge it again.
-type addition struct{ request AddHostRequest }
+type addition struct {
+	request AddHostRequest
+	// destination is where the request leads, as USER@HOST:PORT.
+	destination string
+}
 
 // AddHost connects to a destination that the operator allows, and returns its
 // alias. Adding an alias again replaces it, once the new login has succeeded.
@@ -43,7 +49,6 @@ func (f *Fleet) AddHost(ctx context.Context, request AddHostRequest) (alias stri
 	if h := r.byAlias[request.Host]; h != nil && request == (AddHostRequest{Host: request.Host, AcceptNewHostKey: request.AcceptNewHostKey}) {
 		return h.Alias, f.connect(ctx, h)
 	}
-	f.history.AddSecrets(request.Password)
 	h, err := f.prepareHost(ctx, r, request)
 	if err != nil {
 		return "", f.refuse(ctx, history.Start{Host: request.Host, Operation: string(policy.Connect)}, err)
@@ -51,6 +56,9 @@ func (f *Fleet) AddHost(ctx context.Context, request AddHostRequest) (alias stri
 	if err := f.connect(ctx, h); err != nil {
 		return "", err
 	}
+	// Not before the login, or a caller could blank any command in history by
+	// offering it as a password.
+	f.history.AddSecrets(request.Password)
 
 	f.changing.Lock()
 	defer f.changing.Unlock()
@@ -106,7 +114,7 @@ func (f *Fleet) prepareHost(ctx context.Context, r *roster, request AddHostReque
 		settings.Rules = policy.Strictest(rules...)
 	}
 	h := newHost(settings, nil)
-	h.added = &addition{request}
+	h.added = &addition{request, address.User + "@" + net.JoinHostPort(address.HostName, strconv.Itoa(address.Port))}
 	return h, nil
 }
 
@@ -115,7 +123,8 @@ func (r AddHostRequest) settings(runtime config.RuntimeHosts) (settings config.H
 		r.Host, r.User = destination, cmp.Or(r.User, user)
 	}
 	switch {
-	case r.Host == "" || strings.Contains(r.Host, "@"):
+	// ssh reads ssh://NAME as NAME, which an exclusion in the allow list would miss.
+	case r.Host == "" || strings.ContainsAny(r.Host, "@/"):
 		return settings, invalid("host is empty or malformed").WithHint("Give a name or an address")
 	case r.Password != "" && r.KeyPath != "":
 		return settings, invalid("password and key_path are both given").WithHint("Give one, or neither to use the agent and the default keys")

@@ -18,6 +18,9 @@ func (f *Fleet) Connect(ctx context.Context, alias string) error {
 
 func (f *Fleet) connect(ctx context.Context, h *host) error {
 	op := operation{Operation: policy.Operation{Kind: policy.Connect}}
+	if h.added != nil {
+		op.path = h.added.destination
+	}
 	_, err := gateHost(ctx, f, h, op, func(ctx context.Context, _ *call) (struct{}, error) {
 		return struct{}{}, f.withLogin(ctx, h, func(*login) error { return nil })
 	})

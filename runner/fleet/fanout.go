@@ -160,7 +160,7 @@ func (r *fanOutRun) decide(ctx context.Context) error {
 		if r.request.DryRun {
 			r.results[i] = &HostResult{Host: h.Alias, Decision: &decision, Err: runner.AsError(err)}
 		} else if decision.Verdict == policy.MustAsk {
-			asking, names = append(asking, h), append(names, h.Alias)
+			asking, names = append(asking, h), append(names, h.title())
 		}
 	}
 	if len(asking) == 0 {

@@ -60,7 +60,7 @@ func (c *call) admit(ctx context.Context) (err error) {
 	if c.op.approval != nil {
 		return c.op.approval()
 	}
-	return callerOf(ctx).approve(ctx, c.op.question(c.host.Alias))
+	return callerOf(ctx).approve(ctx, c.op.question(c.host.title()))
 }
 
 // refuse records an operation that failed before there was anything for the

@@ -4,12 +4,15 @@ package fleet_test
 
 import (
 	"context"
+	"fmt"
+	"strings"
 	"testing"
 
 	"hostmux/runner"
 	"hostmux/runner/config"
 	"hostmux/runner/fleet"
 	"hostmux/runner/history"
+	"hostmux/scripts/testbed"
 )
 
 type panickingTransport struct{}
@@ -34,5 +37,59 @@ func TestAPanicFailsOnlyItsOperation(t *testing.T) {
 	wantCode(t, out.Results[0].Err, runner.Internal)
 	if failed, err := f.History().Query(ctx, history.Filter{Status: history.Error}); err != nil || len(failed) != 3 {
 		t.Errorf("%+v, %v", failed, err)
+	}
+}
+
+func TestAQuestionNamesAllThatAYesCovers(t *testing.T) {
+	t.Parallel()
+	bed := testbed.New(t)
+	host := bed.Add(testbed.Options{Alias: "prod"})
+	text := configText("", `"runtimeHosts": {"allow": ["prod"], "policy": "open", "askCommands": ["cat"]}`)
+	f := openFleet(t, config.Options{JSON: text, SSHConfigFile: bed.SSHConfig}, t.TempDir())
+	_, err := f.AddHost(t.Context(), fleet.AddHostRequest{Host: "prod", Alias: "scratch"})
+	must(t, err)
+	destination := fmt.Sprintf("%s@127.0.0.1:%d", host.User, host.Port)
+	if entries, err := f.History().Query(t.Context(), history.Filter{}); err != nil || entries[0].Path != destination {
+		t.Errorf("%+v, %v", entries, err)
+	}
+
+	var questions []string
+	ctx := fleet.WithCaller(t.Context(), fleet.Caller{Approve: func(_ context.Context, question string) error {
+		questions = append(questions, question)
+		return fleet.ErrApprovalPending
+	}})
+	for _, end := range []string{"a", "b"} {
+		_, _ = f.Exec(ctx, fleet.ExecRequest{Command: "cat", Stdin: strings.Repeat("x", 3000) + end})
+	}
+	_, _ = f.ExecMany(ctx, fleet.ExecManyRequest{Hosts: "*", Command: "cat"})
+	if len(questions) != 3 || questions[0] == questions[1] || !strings.Contains(questions[0], "not shown") {
+		t.Errorf("%.150q", questions)
+	}
+	for _, question := range questions {
+		if !strings.Contains(question, "scratch ("+destination+")") {
+			t.Errorf("%.150q does not say where the alias leads", question)
+		}
+	}
+}
+
+func TestARefusedConnectHidesNothingFromHistory(t *testing.T) {
+	t.Parallel()
+	bed := testbed.New(t)
+	host := bed.Add(testbed.Options{})
+	text := configText(entry(host), `"runtimeHosts": {"allow": ["*", "!localhost"]}`)
+	f := openFleet(t, config.Options{JSON: text, SSHConfigFile: bed.SSHConfig}, t.TempDir())
+	for code, request := range map[runner.Code]fleet.AddHostRequest{
+		runner.PolicyDenied:    {Host: "localhost"},
+		runner.InvalidArgument: {Host: "ssh://localhost"},
+		runner.HostUnreachable: {Host: "127.0.0.1"},
+	} {
+		request.Port, request.Password = bed.ClosedPort(), "touch x"
+		if _, err := f.AddHost(t.Context(), request); !runner.HasCode(err, code) {
+			t.Errorf("%s: got %v, want %s", request.Host, err, code)
+		}
+	}
+	stdoutOf(t, f, "touch x")
+	if entries, err := f.History().Query(t.Context(), history.Filter{Limit: 1}); err != nil || entries[0].Command != "touch x" {
+		t.Errorf("%+v, %v", entries, err)
 	}
 }

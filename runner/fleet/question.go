@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"maps"
 	"slices"
@@ -10,6 +11,9 @@ import (
 
 	"hostmux/runner"
 )
+
+// shownInput is how many bytes of a command's input a question shows.
+const shownInput = 2000
 
 // question shows all that the person would be agreeing to.
 func (op operation) question(hosts string) string {
@@ -25,9 +29,22 @@ func (op operation) question(hosts string) string {
 		question += "\n\nEnvironment: " + visible(name+"="+op.env[name])
 	}
 	if op.stdin != "" {
-		question += fmt.Sprintf("\n\nInput (%d bytes): %s", len(op.stdin), visible(runner.CutEnd(op.stdin, 2000)))
+		question += fmt.Sprintf("\n\nInput (%d bytes): %s", len(op.stdin), visible(runner.CutEnd(op.stdin, shownInput)))
+	}
+	if len(op.stdin) > shownInput {
+		// An answer is bound to its question, which must therefore differ for any other input.
+		question += fmt.Sprintf("\n[... the rest is not shown; the SHA-256 of it all is %x ...]", sha256.Sum256([]byte(op.stdin)))
 	}
 	return question
+}
+
+// title names a host to the person. The caller chose the alias of one that it
+// added, so that alone says nothing.
+func (h *host) title() string {
+	if h.added == nil {
+		return h.Alias
+	}
+	return h.Alias + " (" + visible(h.added.destination) + ")"
 }
 
 // visible spells out text that could otherwise hide part of itself on a screen.

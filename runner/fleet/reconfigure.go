@@ -45,7 +45,7 @@ func (f *Fleet) reconfigure(cfg *config.Config) {
 			continue
 		}
 		h := newHost(prepared.Host, old)
-		h.added = old.added
+		h.added = prepared.added
 		next.put(h)
 	}
 	f.install(next)

@@ -102,7 +102,8 @@ func (c *call) execute(ctx context.Context, e execution) (runner.Result, error) 
 		failure.Partial = &result
 		return runner.Result{}, &failure
 	}
-	if err := request.StartFailure(exit.Status, result.Stderr); err != nil {
+	// A command that printed has run, whatever its stderr resembles.
+	if err := request.StartFailure(exit.Status, result.Stderr); err != nil && result.Stdout == "" {
 		return runner.Result{}, err
 	}
 	result.ExitCode, result.Signal = &exit.Status, exit.Signal

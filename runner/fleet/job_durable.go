@@ -81,6 +81,10 @@ func (c *call) sudoRefusal(ctx context.Context, log job.Log, process shell.JobPr
 		if err != nil {
 			break
 		}
+		// sudo itself prints only to stderr, which a terminal does not tell apart.
+		if page.Screen == nil && slices.ContainsFunc(page.Lines, func(line job.Line) bool { return line.Stream == job.Stdout }) {
+			break
+		}
 		if page.ExitStatus != nil {
 			var said strings.Builder
 			for _, line := range page.Lines {
@@ -90,10 +94,6 @@ func (c *call) sudoRefusal(ctx context.Context, log job.Log, process shell.JobPr
 				said.WriteString(*page.Screen)
 			}
 			return c.command().StartFailure(*page.ExitStatus, said.String())
-		}
-		// sudo itself prints only to stderr, which a terminal does not tell apart.
-		if page.Screen == nil && slices.ContainsFunc(page.Lines, func(line job.Line) bool { return line.Stream == job.Stdout }) {
-			break
 		}
 		// sudo's helper for the password does not last three looks; a command does.
 		output, err := c.asAccount().tryScript(ctx, probe, nil)

@@ -95,3 +95,13 @@ func TestSudoersThatNamesOneCommand(t *testing.T) {
 		t.Errorf("%+v, %v", got, err)
 	}
 }
+
+func TestOutputThatQuotesSudoIsNoRefusal(t *testing.T) {
+	t.Parallel()
+	f, _ := oneHost(t, testbed.Options{Sudo: testbed.SudoNoPassword})
+	const logLine = "echo 'sudo: 1 incorrect password attempt'"
+	if got, err := f.Exec(t.Context(), fleet.ExecRequest{Command: "echo ran; " + logLine + " >&2; false", Sudo: true}); err != nil || got.Stdout != "ran\n" {
+		t.Errorf("%+v, %v", got, err)
+	}
+	awaitExit(t, f, spawnJob(t, f, fleet.SpawnRequest{Command: logLine + "; false", Sudo: true}), 1)
+}

@@ -79,6 +79,14 @@ func (c *connections) release(l *login) {
 	}
 }
 
+// retain keeps a login that the caller holds, until release is called too.
+func (c *connections) retain(l *login) (release func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	l.users++
+	return sync.OnceFunc(func() { c.release(l) })
+}
+
 // retire closes a connection once the calls that use it have ended.
 func (c *connections) retire(conn *connection) {
 	c.mu.Lock()

@@ -94,23 +94,18 @@ func (c *call) stillPermitted() error {
 }
 
 // dial connects to the service, and holds the login until the process is closed.
-func (c *call) dial(ctx context.Context, request ForwardRequest) (runner.Process, error) {
-	var process runner.Process
-	err := c.fleet.withLogin(ctx, c.host, func(*login) error {
-		l, release, err := c.fleet.hold(ctx, c.host)
-		if err != nil {
-			return err
-		}
-		if dialer, ok := l.link.(runner.Dialer); !ok {
-			err = runner.Errorf(runner.Unsupported, "%s is of type %s, which cannot forward ports", c.host.Alias, c.host.Type).
+func (c *call) dial(ctx context.Context, request ForwardRequest) (process runner.Process, err error) {
+	err = c.fleet.withLogin(ctx, c.host, func(l *login) error {
+		dialer, ok := l.link.(runner.Dialer)
+		if !ok {
+			return runner.Errorf(runner.Unsupported, "%s is of type %s, which cannot forward ports", c.host.Alias, c.host.Type).
 				WithHint("A service in WSL is usually reachable on localhost as it is")
-		} else if process, err = dialer.Dial(ctx, request.RemoteHost, request.RemotePort); err == nil {
-			process = heldProcess{process, release}
-			return nil
 		}
-		release()
+		dialed, err := dialer.Dial(ctx, request.RemoteHost, request.RemotePort)
 		if runner.HasCode(err, runner.ConnectionLost) {
 			return lane.ErrNotStarted
+		} else if err == nil {
+			process = heldProcess{dialed, c.fleet.links.retain(l)}
 		}
 		return err
 	})

@@ -86,8 +86,18 @@ func TestSavedConfigTakesEffect(t *testing.T) {
 	if got := stdoutOf(t, f, "pwd"); got != first.Home+"\n" || first.Logins() != 1 {
 		t.Errorf("%q after %d logins", got, first.Logins())
 	}
+	terminal := spawnJob(t, f, fleet.SpawnRequest{Command: "echo up; sleep 600", Terminal: true})
+	awaitText(t, f, terminal, "up")
+	save(app(second, fmt.Sprint(`"port": `, bed.ClosedPort())))
+	eventually(t, "the name leads nowhere", func() bool { return f.Connect(t.Context(), "app") != nil })
+	if state := signalJob(t, f, terminal, "TERM"); state.StillRunning {
+		t.Error("the signal missed the terminal's own host")
+	}
 	save(app(second, ""))
-	eventually(t, "the name leads to the other host", func() bool { return stdoutOf(t, f, "pwd") == second.Home+"\n" })
+	eventually(t, "the name leads somewhere", func() bool { return f.Connect(t.Context(), "app") == nil })
+	if got := stdoutOf(t, f, "pwd"); got != second.Home+"\n" {
+		t.Errorf("the name leads to %q", got)
+	}
 	eventually(t, "the old connection has closed", func() bool { return len(first.Processes()) == 0 })
 	if problems := f.Problems(); len(problems) != 0 {
 		t.Errorf("%q", problems)

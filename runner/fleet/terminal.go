@@ -13,7 +13,9 @@ import (
 
 // A terminal is a command with a pty, on a session of its own.
 type terminal struct {
-	id      job.ID
+	id job.ID
+	// host is where it runs, though its alias may since lead elsewhere.
+	host    *host
 	record  job.Record
 	session *job.Session
 	process shell.JobProcess
@@ -24,20 +26,14 @@ func (c *call) openTerminal(ctx context.Context, record job.Record) (SpawnResult
 	if c.host.RawShell {
 		return SpawnResult{}, c.needsShell("pty")
 	}
-	t := &terminal{id: job.NewID(c.host.Alias, job.Terminal), record: record}
+	t := &terminal{id: job.NewID(c.host.Alias, job.Terminal), host: c.host, record: record}
 	t.record.ID = t.id.String()
 	var process runner.Process
 	var release func()
 	var pool *lane.Pool
-	err := c.withShell(ctx, func(lanes *lane.Pool) (err error) {
-		pool = lanes
-		process, t.process, err = c.startTerminal(ctx, pool)
-		if err != nil {
-			return err
-		}
-		// This keeps the login from being closed as idle.
-		if _, release, err = c.fleet.hold(ctx, c.host); err != nil {
-			_ = process.Close()
+	err := c.fleet.withLogin(ctx, c.host, func(l *login) (err error) {
+		if process, t.process, err = c.startTerminal(ctx, l.pool); err == nil {
+			pool, release = l.pool, c.fleet.links.retain(l)
 		}
 		return err
 	})
@@ -159,7 +155,9 @@ func (t *terminal) signal(ctx context.Context, c *call, name string) error {
 	if !t.session.State().StillRunning || name == "INT" && t.session.Type("\x03") {
 		return nil
 	}
-	err := c.signalProcess(ctx, t.process, name)
+	there := *c
+	there.host = t.host
+	err := there.signalProcess(ctx, t.process, name)
 	if err != nil && name == "KILL" {
 		t.hangUp(runner.Errorf(runner.Cancelled, "the terminal was hung up, as KILL could not be sent: %s", runner.AsError(err).Message))
 		return nil

@@ -195,7 +195,7 @@ func (r *fanOutRun) start(ctx context.Context) {
 		var running sync.WaitGroup
 		for _, i := range batch {
 			window <- struct{}{}
-			if r.request.Batch == 0 && r.stopped() {
+			if r.skips(ctx) {
 				break
 			}
 			running.Go(func() {
@@ -214,6 +214,12 @@ func (r *fanOutRun) stopped() bool {
 	return r.request.MaxFailures > 0 && r.failures.Load() >= int64(r.request.MaxFailures)
 }
 
+// skips is true once no further host may begin. A batch is one step of a
+// rolling run, and failures do not leave it half done.
+func (r *fanOutRun) skips(ctx context.Context) bool {
+	return ctx.Err() != nil || r.request.Batch == 0 && r.stopped()
+}
+
 func (r *fanOutRun) runHost(ctx context.Context, i int) {
 	var unreachable error
 	if !r.refused[i] {
@@ -225,8 +231,7 @@ func (r *fanOutRun) runHost(ctx context.Context, i int) {
 				defer func() { <-r.jobSlots }()
 			case <-ctx.Done():
 			}
-			// A batch is one step of a rolling run, and is not left half done.
-			if ctx.Err() != nil || r.request.Batch == 0 && r.stopped() {
+			if r.skips(ctx) {
 				return
 			}
 		}

@@ -79,6 +79,13 @@ func TestFanOut(t *testing.T) {
 			t.Errorf("%+v", groups)
 		}
 	})
+	t.Run("nor does a run that is out of time", func(t *testing.T) {
+		ctx, cancel := context.WithCancel(t.Context())
+		cancel()
+		if out := run(ctx, fleet.ExecManyRequest{Command: "true"}); len(out.Skipped) != 6 || host.Logins() != 0 {
+			t.Errorf("%+v", out)
+		}
+	})
 	t.Run("the odd host leads, though it differs only in what was cut", func(t *testing.T) {
 		var progress atomic.Int64
 		ctx := fleet.WithCaller(t.Context(), fleet.Caller{Progress: func(fleet.Progress) { progress.Add(1) }})

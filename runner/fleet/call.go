@@ -1,7 +1,6 @@
 package fleet
 
 import (
-	"bytes"
 	"context"
 	"maps"
 
@@ -13,6 +12,9 @@ import (
 // laneInputLimit is the most input that a script gets over a lane. A shell
 // reads its request byte by byte, so past this a direct channel is faster.
 const laneInputLimit = 64 << 10
+
+// scriptOutputLimit is more than any script prints on a sound host.
+const scriptOutputLimit = 2 * editLimit
 
 // withShell calls use with the host's lanes, under the rules of withLogin.
 func (c *call) withShell(ctx context.Context, use func(*lane.Pool) error) error {
@@ -56,11 +58,28 @@ type scriptOutput struct {
 	status int
 }
 
-// tryScript runs one of hostmux's own scripts, which bound their stdout, under
-// sudo if the call asks for it.
+// A scriptBuffer takes a script's stdout, and ends a script that prints too much.
+type scriptBuffer struct {
+	data []byte
+	end  context.CancelCauseFunc
+}
+
+func (b *scriptBuffer) Write(data []byte) (int, error) {
+	if len(b.data)+len(data) <= scriptOutputLimit {
+		b.data = append(b.data, data...)
+	} else {
+		b.end(runner.Errorf(runner.TooLarge, "the host answered with more than the limit of %d MiB", scriptOutputLimit>>20).
+			WithHint("Check that its standard tools, and the files of its jobs, are sound"))
+	}
+	return len(data), nil
+}
+
+// tryScript runs one of hostmux's own scripts, under sudo if the call asks for it.
 func (c *call) tryScript(ctx context.Context, script shell.Invocation, stdin []byte) (scriptOutput, error) {
 	script.Sudo = c.sudo()
-	var stdout bytes.Buffer
+	ctx, end := context.WithCancelCause(ctx)
+	defer end(nil)
+	stdout := scriptBuffer{end: end}
 	stderr := runner.NewOutput(64 << 10)
 	request := lane.Request{Invocation: script, Stdin: stdin, Stdout: &stdout, Stderr: stderr, Timeout: c.host.Timeout}
 	var exit lane.Exit
@@ -75,7 +94,7 @@ func (c *call) tryScript(ctx context.Context, script shell.Invocation, stdin []b
 	if err != nil {
 		return scriptOutput{}, err
 	}
-	output := scriptOutput{stdout.Bytes(), stderr.String(), exit.Status}
+	output := scriptOutput{stdout.data, stderr.String(), exit.Status}
 	return output, script.StartFailure(output.status, output.stderr)
 }
 

@@ -15,8 +15,15 @@ import (
 	"hostmux/runner/shell"
 )
 
-// editLimit is the size of the largest file that can be edited.
-const editLimit = 16 << 20
+const (
+	// editLimit is the size of the largest file that can be edited.
+	editLimit = 16 << 20
+	// replacementLimit bounds an edit's memory.
+	replacementLimit = 1_000_000
+	// diffedLimit is how many replacements a diff shows. udiff reads the file
+	// from its start for each.
+	diffedLimit = 500
+)
 
 // An EditRequest replaces text in a file.
 type EditRequest struct {
@@ -83,7 +90,7 @@ func (c *call) edit(ctx context.Context, path string, request EditRequest) (Edit
 	if err != nil {
 		return EditResult{}, err
 	}
-	diff, err := udiff.ToUnified(request.Path, request.Path, content, edits, udiff.DefaultContextLines)
+	diff, err := udiff.ToUnified(request.Path, request.Path, content, edits[:min(len(edits), diffedLimit)], udiff.DefaultContextLines)
 	if err != nil {
 		return EditResult{}, err
 	}
@@ -94,6 +101,9 @@ func (c *call) edit(ctx context.Context, path string, request EditRequest) (Edit
 	}
 	result := EditResult{Replacements: len(edits), InPlace: shell.WroteInPlace(stdout)}
 	result.Diff, _ = runner.CutMiddle(diff, c.host.MaxOutputBytes)
+	if len(edits) > diffedLimit {
+		result.Diff += fmt.Sprintf("[... this shows the first %d of %d replacements; read the file for the rest ...]\n", diffedLimit, len(edits))
+	}
 	result.InvalidUTF8 = makeValid(&result.Diff)
 	return result, nil
 }

@@ -18,13 +18,16 @@ func planEdits(content string, request EditRequest) ([]udiff.Edit, error) {
 	if !strings.Contains(oldText, "\r") && strings.Contains(content, "\r\n") {
 		view, newText = newLineView(content), strings.ReplaceAll(newText, "\r\n", "\n")
 	}
-	first := strings.Index(view.text, oldText)
+	first, count := strings.Index(view.text, oldText), strings.Count(view.text, oldText)
 	switch {
 	case first < 0:
 		return nil, noMatch(view.text, request)
 	case !request.ReplaceAll && strings.Contains(view.text[first+1:], oldText):
 		return nil, ambiguous(view.text, request)
-	case len(content)+strings.Count(view.text, oldText)*(len(newText)-len(oldText)) > editLimit:
+	case count > replacementLimit:
+		return nil, runner.Errorf(runner.TooLarge, "old_text occurs %d times in %s, and the limit is %d", count, request.Path, replacementLimit).
+			WithHint("Change it with a command such as sed")
+	case len(content)+count*(len(newText)-len(oldText)) > editLimit:
 		return nil, tooLargeToEdit(request.Path)
 	}
 

@@ -325,3 +325,18 @@ func TestParallelEditsAllApply(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestEditWithVeryManyMatches(t *testing.T) {
+	t.Parallel()
+	f, host := oneHost(t, testbed.Options{})
+	for _, separator := range []string{"\n", " "} {
+		before := strings.Repeat("aa"+separator, 600_000)
+		must(t, host.WriteFile("f", before))
+		_, err := f.Edit(t.Context(), fleet.EditRequest{Path: "f", OldText: "a", NewText: "b", ReplaceAll: true})
+		wantCode(t, err, runner.TooLarge, "1200000 times")
+		result, err := f.Edit(t.Context(), fleet.EditRequest{Path: "f", OldText: "aa", NewText: "b", ReplaceAll: true})
+		if err != nil || !strings.Contains(result.Diff, "first 500 of 600000") || homeFile(host, "f") != strings.ReplaceAll(before, "aa", "b") {
+			t.Errorf("%d replacements, %v", result.Replacements, err)
+		}
+	}
+}

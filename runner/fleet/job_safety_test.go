@@ -238,3 +238,13 @@ func TestSpawnOverACutLinkNamesTheJob(t *testing.T) {
 		t.Errorf("%+v, %v", list, err)
 	}
 }
+
+func TestAHugeAnswerFromAHostIsRefused(t *testing.T) {
+	t.Parallel()
+	f, host := oneHost(t, testbed.Options{})
+	id := spawnJob(t, f, fleet.SpawnRequest{Command: "true"})
+	awaitExit(t, f, id, 0)
+	must(t, os.Truncate(filepath.Join(jobDirectory(t, host, id), "record"), 40<<20))
+	_, err := f.Signal(t.Context(), fleet.SignalRequest{JobID: id})
+	wantCode(t, err, runner.TooLarge, "32 MiB")
+}

@@ -171,9 +171,15 @@ func checkInterruption(t *testing.T, f *fleet.Fleet, host *testbed.Host, request
 
 func TestTimeoutKeepsPartialOutput(t *testing.T) {
 	t.Parallel()
-	f, host := oneHost(t, testbed.Options{}, `"timeout": 2000`)
-	_, err := f.Exec(t.Context(), fleet.ExecRequest{Command: "echo early; echo $$ >tree; sleep 600; : >late"})
-	wantCode(t, err, runner.CommandTimeout, "2000 ms")
+	bed := testbed.New(t)
+	host := bed.Add(testbed.Options{})
+	var err error
+	// A loaded machine may need longer to get as far as the sleep.
+	for limit := 1000; !strings.HasSuffix(homeFile(host, "tree"), "\n") && limit < 60_000; limit *= 2 {
+		f := newFleet(t, bed, entry(host, fmt.Sprint(`"timeout": `, limit)))
+		_, err = f.Exec(t.Context(), fleet.ExecRequest{Command: "echo early; echo $$ >tree; sleep 600; : >late"})
+		wantCode(t, err, runner.CommandTimeout, fmt.Sprint(limit, " ms"))
+	}
 	if got := runner.AsError(err).Partial.Stdout; got != "early\n" {
 		t.Errorf("partial output %q", got)
 	}

@@ -111,10 +111,11 @@ func (c *connections) disconnect(conn *connection) {
 }
 
 // hold connects to a host if need be, and keeps the login from being closed as
-// idle until release is called.
-func (f *Fleet) hold(ctx context.Context, h *host) (l *login, release func(), err error) {
+// idle until the returned function is called.
+func (f *Fleet) hold(ctx context.Context, h *host) (*login, func(), error) {
 	f.links.mu.Lock()
-	if l = h.connection.current; l != nil && l.open && isClosed(l.pool.Done()) {
+	l := h.connection.current
+	if l != nil && l.open && isClosed(l.pool.Done()) {
 		f.links.drop(l)
 	}
 	if l = h.connection.current; l == nil {
@@ -131,7 +132,8 @@ func (f *Fleet) hold(ctx context.Context, h *host) (l *login, release func(), er
 	}
 	f.links.mu.Unlock()
 
-	release = sync.OnceFunc(func() { f.links.release(l) })
+	release := sync.OnceFunc(func() { f.links.release(l) })
+	var err error
 	select {
 	case <-l.settled:
 		err = l.err

@@ -93,3 +93,14 @@ func TestARefusedConnectHidesNothingFromHistory(t *testing.T) {
 		t.Errorf("%+v, %v", entries, err)
 	}
 }
+
+func TestCallsCancelledBeforeTheirLoginBegins(t *testing.T) {
+	t.Parallel()
+	bed := testbed.New(t)
+	f := newFleet(t, bed, fmt.Sprintf(`"web": {"host": "127.0.0.1", "port": %d}`, bed.SilentPort()))
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	for range 10 {
+		wantCode(t, f.Connect(ctx, "web"), runner.Cancelled)
+	}
+}

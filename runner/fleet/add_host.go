@@ -91,7 +91,7 @@ func (f *Fleet) prepareHost(ctx context.Context, r *roster, request AddHostReque
 		settings.User, address.User = "root", "root"
 	}
 	if request.Alias == "" {
-		identity := fmt.Appendf(nil, "%s\n%d\n%s", strings.ToLower(settings.Target.Host), address.Port, address.User)
+		identity := fmt.Appendf(nil, "%s\n%d\n%s", strings.ToLower(settings.Host), address.Port, address.User)
 		settings.Alias = fmt.Sprintf("h-%.4x", sha256.Sum256(identity))
 	}
 	switch existing := r.byAlias[settings.Alias]; {
@@ -138,7 +138,7 @@ func (r AddHostRequest) settings(runtime config.RuntimeHosts) (settings config.H
 	}
 
 	settings = runtime.Template
-	settings.Type, settings.Alias, settings.Target.Host = runner.SSH, cmp.Or(r.Alias, r.Host), r.Host
+	settings.Type, settings.Alias, settings.Host = runner.SSH, cmp.Or(r.Alias, r.Host), r.Host
 	settings.User, settings.Port = cmp.Or(r.User, settings.User), cmp.Or(r.Port, settings.Port)
 	settings.AcceptNewHostKey = r.AcceptNewHostKey
 	if r.Password != "" || r.KeyPath != "" {

@@ -3,6 +3,7 @@ package fleet
 import (
 	"context"
 	"path"
+	"slices"
 
 	"hostmux/runner"
 	"hostmux/runner/policy"
@@ -55,7 +56,7 @@ func (c *call) clearPaths(ctx context.Context, paths []string) ([]clearedPath, e
 	}
 
 	anchors := c.host.Rules.PathAnchors()
-	all := append(anchors[:len(anchors):len(anchors)], paths...)
+	all := slices.Concat(anchors, paths)
 	stdout, err := c.script(ctx, "follow the links in "+c.op.path, shell.Resolve(all), nil)
 	if err != nil {
 		return nil, err

@@ -21,21 +21,22 @@ func (op operation) question(hosts string) string {
 	if op.Sudo {
 		command = "sudo " + command
 	}
-	question := fmt.Sprintf("Run this command on %s?\n\n%s", hosts, visible(command))
+	var question strings.Builder
+	fmt.Fprintf(&question, "Run this command on %s?\n\n%s", hosts, visible(command))
 	if op.dir != "" {
-		question += "\n\nDirectory: " + visible(op.dir)
+		question.WriteString("\n\nDirectory: " + visible(op.dir))
 	}
 	for _, name := range slices.Sorted(maps.Keys(op.env)) {
-		question += "\n\nEnvironment: " + visible(name+"="+op.env[name])
+		question.WriteString("\n\nEnvironment: " + visible(name+"="+op.env[name]))
 	}
 	if op.stdin != "" {
-		question += fmt.Sprintf("\n\nInput (%d bytes): %s", len(op.stdin), visible(runner.CutEnd(op.stdin, shownInput)))
+		fmt.Fprintf(&question, "\n\nInput (%d bytes): %s", len(op.stdin), visible(runner.CutEnd(op.stdin, shownInput)))
 	}
 	if len(op.stdin) > shownInput {
 		// An answer is bound to its question, which must therefore differ for any other input.
-		question += fmt.Sprintf("\n[... the rest is not shown; the SHA-256 of it all is %x ...]", sha256.Sum256([]byte(op.stdin)))
+		fmt.Fprintf(&question, "\n[... the rest is not shown; the SHA-256 of it all is %x ...]", sha256.Sum256([]byte(op.stdin)))
 	}
-	return question
+	return question.String()
 }
 
 // title names a host to the person. The caller chose the alias of one that it

@@ -315,3 +315,23 @@ func TestLateOutputNeverReachesALaterCommand(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatAHostAddsOfItsOwnChangesNoOutcome(t *testing.T) {
+	t.Parallel()
+	for _, setting := range []string{"LD_PRELOAD=/missing.so", "LC_ALL=xx_XX.UTF-8", "BLOCK_SIZE=1K"} {
+		t.Run(setting, func(t *testing.T) {
+			t.Parallel()
+			f, host := oneHost(t, testbed.Options{})
+			must(t, host.WriteFile(".bashrc", "export PATH=$HOME:$PATH "+setting))
+			must(t, os.Symlink("/bin/bash", host.Home+"/sh"))
+			got, err := f.Exec(t.Context(), fleet.ExecRequest{Command: "echo once >>count; exit 3"})
+			if err != nil || *got.ExitCode != 3 || homeFile(host, "count") != "once\n" {
+				t.Errorf("it ran as %q: %+v, %v", homeFile(host, "count"), got, err)
+			}
+			_, err = f.Edit(t.Context(), fleet.EditRequest{Path: "count", OldText: "once", NewText: "edited"})
+			if err != nil || homeFile(host, "count") != "edited\n" {
+				t.Errorf("%q, %v", homeFile(host, "count"), err)
+			}
+		})
+	}
+}

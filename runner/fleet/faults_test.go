@@ -258,8 +258,8 @@ func TestACallJustAfterTheMasterDiedReconnects(t *testing.T) {
 func TestALaneWhoseRemoteShellsAreKilledIsReplaced(t *testing.T) {
 	t.Parallel()
 	f, host := oneHost(t, testbed.Options{})
+	stdoutOf(t, f, "true")
 	for _, victim := range []string{"hm_request", "^cat", `read -r l`} {
-		stdoutOf(t, f, "true")
 		eventually(t, "a process is there to kill", func() (killed bool) {
 			for _, process := range host.Processes() {
 				if regexp.MustCompile(victim).MatchString(process.Command) {

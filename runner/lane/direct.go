@@ -34,19 +34,22 @@ func (p *Pool) Open(ctx context.Context, invocation shell.Invocation) (runner.Pr
 
 // OpenTerminal is Open with a terminal, which hangs up when the process is closed.
 func (p *Pool) OpenTerminal(ctx context.Context, invocation shell.Invocation, size runner.TerminalSize) (runner.Process, error) {
-	p.mu.Lock()
-	full := p.terminals >= terminalLimit
-	p.mu.Unlock()
-	if full {
+	select {
+	case p.terminalPlaces <- struct{}{}:
+	default:
 		return nil, runner.Errorf(runner.SessionRefused, "%s already has %d terminals, which is the limit", p.options.Host, terminalLimit).
 			WithHint("End one of them first")
 	}
 	process, err := p.openShell(ctx, invocation, &size)
 	if err != nil {
+		<-p.terminalPlaces
 		return nil, err
 	}
 	p.adjust(&p.terminals, +1)
-	return &channel{process, sync.OnceFunc(func() { p.adjust(&p.terminals, -1) })}, nil
+	return &channel{process, sync.OnceFunc(func() {
+		p.adjust(&p.terminals, -1)
+		<-p.terminalPlaces
+	})}, nil
 }
 
 func (p *Pool) adjust(count *int, by int) {

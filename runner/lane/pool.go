@@ -42,6 +42,8 @@ type Pool struct {
 	life    context.Context
 	end     context.CancelCauseFunc
 	workers sync.WaitGroup
+	// terminalPlaces counts terminals from the moment that they are asked for.
+	terminalPlaces chan struct{}
 
 	mu        sync.Mutex
 	limit     int
@@ -70,7 +72,7 @@ type grant struct {
 // NewPool takes over link. It opens no session yet.
 func NewPool(link runner.Link, options Options) *Pool {
 	options.StartTimeout = cmp.Or(options.StartTimeout, 30*time.Second)
-	p := &Pool{link: link, options: options, limit: sessionLimit}
+	p := &Pool{link: link, options: options, limit: sessionLimit, terminalPlaces: make(chan struct{}, terminalLimit)}
 	p.life, p.end = context.WithCancelCause(context.Background())
 	p.tidy = time.AfterFunc(extraIdleTime, p.closeIdleExtras)
 	p.workers.Go(func() {

@@ -1,8 +1,9 @@
 # shellcheck shell=sh
 # What the scripts of the file tools share.
 
-# Messages are parsed, and names are bytes.
+# Output and messages are parsed, and names are bytes.
 export LC_ALL=C
+unset BLOCK_SIZE LS_BLOCK_SIZE CLICOLOR_FORCE GREP_OPTIONS
 
 fail() {
 	echo "$1" >&2

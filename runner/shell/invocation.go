@@ -86,8 +86,8 @@ func (inv Invocation) renderSudo() string {
 		words = append(words, "--preserve-env=HOSTMUX_ENV")
 	}
 	words = append(append(words, "--"), inv.sudoCommand()...)
-	return exports + "{ " + Print([]byte(inv.Sudo.Password+"\n")) + " | (hm_sh " +
-		join(Text(script("sudo.sh")), words...) + ") 8<&0 <&7 7<&-; } 7<&0; exit"
+	return exports + "eval " + Quote(script("secret.sh")) + "; { hm_print_secret " + Quote(inv.Sudo.Password) + " | (hm_sh " +
+		join(Text(script("secret.sh", "sudo.sh")), words...) + ") 8<&0 <&7 7<&-; } 7<&0; exit"
 }
 
 // sudoCommand leaves a plain command bare, so that a sudoers file which names
@@ -125,13 +125,16 @@ func (inv Invocation) StartFailure(status int, stderr string) error {
 		return runner.Errorf(code, "cannot enter the working directory %s: %s; nothing ran", inv.Dir, reason).
 			WithHint("Give a directory that exists on the host; ~ is the remote home")
 	}
-	if inv.Sudo != nil && status != 0 {
+	if inv.Sudo != nil && (status == 1 || status == 127) {
 		return sudoFailure(stderr)
 	}
 	return nil
 }
 
 func sudoFailure(stderr string) error {
+	// sudo's refusal is its last line or two, perhaps after a lecture.
+	lines := strings.Split(strings.TrimSpace(stderr), "\n")
+	lastWords := strings.Join(lines[max(len(lines)-2, 0):], "\n")
 	const setPassword = "Set sudoPassword for this host in the config, or allow the command with NOPASSWD in sudoers"
 	for _, known := range []struct{ text, reason, hint string }{
 		{"incorrect password attempt", "it refused the configured password", "Correct sudoPassword in the config"},
@@ -142,9 +145,8 @@ func sudoFailure(stderr string) error {
 		{"sudo: not found", "it is not installed", "Install sudo on the host, or leave out sudo"},
 		{"sudo: command not found", "it is not installed", "Install sudo on the host, or leave out sudo"},
 	} {
-		// What sudo itself says is short; more than that is a command's output.
-		if len(stderr) < 16<<10 && strings.Contains(stderr, known.text) {
-			return runner.Errorf(runner.SudoFailed, "sudo ran nothing: %s", known.reason).WithHint("%s", known.hint)
+		if strings.Contains(lastWords, known.text) {
+			return runner.Errorf(runner.SudoFailed, "sudo failed: %s", known.reason).WithHint("%s", known.hint)
 		}
 	}
 	return nil

@@ -51,9 +51,10 @@ hm_say() {
 	until printf '%s %s\n' "$hm_mark" "$*"; do sleep 0.01; done
 }
 
-# Runs with the command's pipes on 4 and 5. The report is the worker's "taken"
-# and then any word from this shell of a death by signal, which tells that from
-# "exit 137". bash has no such word here, so there both count as a signal.
+# Runs with the command's pipes on 4 and 5. The report is any warning from the
+# worker's start, its "hm_taken", and then any word from this shell of a death by
+# signal, which tells that from "exit 137". bash has no such word here, so there
+# both count as a signal.
 hm_serve() {
 	hm_report=$(
 		exec 2>&1 3>&- 6<&- 7<&- 8<&- 9<&-
@@ -63,8 +64,8 @@ hm_serve() {
 	)
 	set -- $? ""
 	case $hm_report${BASH_VERSION:+.} in
-	taken) ;;
-	taken*) [ "$1" -gt 128 ] && set -- "$1" "$(kill -l "$1")" ;;
+	*hm_taken) ;;
+	*hm_taken*) [ "$1" -gt 128 ] && set -- "$1" "$(kill -l "$1")" ;;
 	*)
 		# Another worker could run the rest of a line that this one began.
 		kill -USR1 "$hm_watcher"

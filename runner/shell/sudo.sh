@@ -19,7 +19,7 @@ hm_sudo() {
 	(
 		exec >"$hm_dir/password"
 		rm -r "$hm_dir"
-		printf '%s\n' "$hm_password"
+		hm_print_secret "$hm_password"
 	) </dev/null >/dev/null 2>&1 6>&- 7>&- &
 	SUDO_ASKPASS=$(command -v cat) sudo -A -p "$hm_dir/password" "$@"
 	hm_status=$?

@@ -36,7 +36,7 @@ exists() {
 
 discard() {
 	[ -d "$into$1/$name" ] || return 0
-	rm -rf "$into$1/$name" 2>/dev/null || { chmod -R u+rwx "$into$1/$name" && rm -rf "$into$1/$name"; } || :
+	rm -rf "$into$1/${name:?}" 2>/dev/null || { chmod -R u+rwx "$into$1/$name" && rm -rf "$into$1/${name:?}"; } || :
 }
 # shellcheck disable=SC2317
 finish() {

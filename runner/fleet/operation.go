@@ -49,7 +49,7 @@ func (h *host) check(op operation) (policy.Decision, error) {
 		decision = policy.Decision{
 			Verdict: policy.Denied, Part: op.Command, Rule: `shell "raw"`,
 			Reason:  "the host's shell may not read quotes, operators or other special characters as the rules did",
-			Instead: "Send one command of plain words",
+			Instead: "send one command of plain words",
 		}
 	}
 	return decision, decision.Err()

@@ -16,7 +16,9 @@ func (d Decision) Err() error {
 	if d.tooLarge {
 		code = runner.TooLarge
 	}
-	return runner.Errorf(code, "%s", d.Reason).WithHint("%s", d.Instead)
+	// A hint follows the message as a sentence of its own.
+	first := min(1, len(d.Instead))
+	return runner.Errorf(code, "%s", d.Reason).WithHint("%s%s", strings.ToUpper(d.Instead[:first]), d.Instead[first:])
 }
 
 func allow(reason string) Decision {

@@ -74,7 +74,7 @@ func (r Rules) admit(cmd command) Decision {
 	}
 	matches := func(rule string) bool { return matchCommand(rule, spelled) || matchCommand(rule, part) }
 	for _, written := range r.Ask {
-		if rule := tidy(written); matches(rule) || !strings.Contains(rule, " ") && Match(rule, path.Base(cmd[0].text)) {
+		if rule := tidy(written); matches(rule) || !strings.Contains(rule, " ") && matchGlob(rule, path.Base(cmd[0].text)) {
 			return needsApproval(part, written)
 		}
 	}

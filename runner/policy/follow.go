@@ -33,7 +33,7 @@ func (s *scan) follow(program string, cmd command, in setting) {
 }
 
 func (s *scan) hidden(cmd command, in setting) {
-	s.unreadable(cmd.source(), in, "an expansion or a wildcard hides what it runs", "spell out the command, with any script in single quotes")
+	s.unreadable(cmd.source(), in, "an expansion or a wildcard hides what it runs", "spell out the command, with any script in single quotes and any variable before it in double quotes")
 }
 
 func (s *scan) scriptWord(cmd command, script word, in setting) {
@@ -158,7 +158,7 @@ func (s *scan) followLauncher(l launcher, cmd command, in setting) {
 	scripted := false
 	for _, flag := range parts.flags {
 		switch {
-		case listed(l.inert, flag.name):
+		case listed(l.inert, flag.name), l.bareShell && listed("--help --version", flag.name):
 			return
 		case !takes(l.scripted, flag.name):
 		case program == "env": // -S splices its value into env's own arguments

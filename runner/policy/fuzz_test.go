@@ -42,8 +42,8 @@ func TestMatchAgreesWithRegexp(t *testing.T) {
 	for _, pattern := range all {
 		expr := regexp.MustCompile("^" + strings.ReplaceAll(regexp.QuoteMeta(pattern), `\*`, ".*") + "$")
 		for _, text := range all {
-			if got := Match(pattern, text); got != expr.MatchString(text) {
-				t.Fatalf("Match(%q, %q) = %t", pattern, text, got)
+			if got := matchGlob(pattern, text); got != expr.MatchString(text) {
+				t.Fatalf("matchGlob(%q, %q) = %t", pattern, text, got)
 			}
 		}
 	}

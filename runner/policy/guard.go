@@ -133,7 +133,7 @@ func (s *scan) statement(text string, stmt *syntax.Stmt, in setting) {
 	for _, redirect := range stmt.Redirs {
 		switch redirect.Op {
 		case syntax.RdrIn, syntax.RdrInOut, syntax.DplIn, syntax.Hdoc, syntax.DashHdoc, syntax.WordHdoc:
-			s.fed = true
+			s.fed = s.fed || redirect.Op != syntax.RdrIn || redirect.Word.Lit() != "/dev/null"
 			if len(stmt.Redirs) == 1 && redirect.N == nil {
 				in.document = literalDocument(text, redirect)
 			}

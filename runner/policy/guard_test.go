@@ -9,7 +9,7 @@ func open(deny ...string) Rules { return Rules{Mode: Open, Deny: deny} }
 
 func TestOneWordRuleFindsItsProgram(t *testing.T) {
 	lines := []string{
-		"halt", "halt -p", "/sbin/halt", "./halt", `"$d"/halt`, `'ha'"lt"`, `h\alt`, "ha\\\nlt", `$'\x68alt'`, "{halt,-p}", "{,}halt", "h{a,b}lt",
+		"halt", "halt -p", "/sbin/halt", "./halt", `"$d"/halt`, `sudo -u "$x" halt`, `env A="$x" halt`, `'ha'"lt"`, `h\alt`, "ha\\\nlt", `$'\x68alt'`, "{halt,-p}", "{,}halt", "h{a,b}lt",
 		"A=b halt", "ls; halt", "ls\nhalt", "ls | halt", "halt &", "! halt", "(halt)", "{ halt; }", "time halt", "coproc halt",
 		"echo $(halt)", "echo `halt`", `echo "${x:-$(halt)}"`, "x=$(halt)", "export x=$(halt)", "cat <(halt)", "echo > $(halt)", "cat <<E\n$(halt)\nE",
 		"f() { halt; }", "function f { halt; }", "for i in 1; do halt; done", "if halt; then :; fi", "case a in a) halt;; esac", "[[ $(halt) ]]",
@@ -34,7 +34,7 @@ func TestOneWordRuleFindsItsProgram(t *testing.T) {
 
 func TestGuardsDenyWhatTheyCannotRead(t *testing.T) {
 	lines := []string{
-		"$x", `"$x"`, "$d/tool", "$(echo halt)", "hal?", "/sbin/h*", "hal[t]", "hal{s..u}", `$'\u68alt'x$y`, "sudo $x", "sudo -u $x ls", `sudo -"$x" ls`, "timeout $x",
+		"$x", `"$x"`, "$d/tool", "$d/$x", "sudo -u $x ls", "env A=$x ls", "$(echo halt)", "hal?", "/sbin/h*", "hal[t]", "hal{s..u}", `$'\u68alt'x$y`, "sudo $x", "sudo -u * ls", "timeout $x 5 ls", `sudo -"$x" ls`, "timeout $x",
 		`eval "$x"`, `sh -c "ls $x"`, "bash $x", "source <(cat x)", "cat x | sh", "cat x | sudo bash -s", "sh < x", "cat x | sh /dev/stdin", "cat x | su", "cat x | at now",
 		"bash <<E\n$x\nE", "xargs sh -c", "xargs env", "xargs -I% %", "xargs -I{} sh -c 'ls {}'", `find . -exec {} \;`, "echo 'open", "if", "ls &>/dev/null $x", `echo $'\'; $x #'`, "ls\x00", "ls # \\\nhalt",
 		strings.Repeat("env ", 16000) + "ls", strings.Repeat("eval ", 13000) + "ls", strings.Repeat("{a,b}", 40), strings.Repeat("ls $(", 10000) + strings.Repeat(")", 10000),
@@ -52,7 +52,9 @@ func TestGuardsLeaveOrdinaryWorkAlone(t *testing.T) {
 		"diff <(ls a) <(ls b)", "make &> log", "mkdir -p a/{b,c}", "echo {1..100000}", `"$HOME/bin/tool" x`, "~/bin/tool", "source ~/.profile",
 		`rm -rf "$dir/build"`, "rm -rf /tmp/x", "rm -rf ./*", "rm -rf ~/cache", "find /tmp/x -exec rm -rf {} +", "ls | xargs rm -f", `systemctl status "$unit"`,
 		"bash", "bash --version | head -1", "tmux ls | wc -l", "cat x | bash run.sh", "bash <<'E'\necho \"$HOME\"\nE", "python3 - <<E\nprint(1)\nE",
-		`trap 'rm -f "$tmp"' EXIT`, "export A=$B; cd /srv && git pull", "ls /var/log/*.log", "cat *", "echo $HOME", "")
+		`trap 'rm -f "$tmp"' EXIT`, "export A=$B; cd /srv && git pull", "ls /var/log/*.log", "cat *", "echo $HOME", "",
+		`source "$HOME/.profile"`, `sudo "$JAVA_HOME/bin/java" -version`, `sudo env PATH="$PATH" make`, `sudo -u "$USER" ls`,
+		`ls | xargs -P "$(nproc)" gzip`, "sudo --version | head -1", "ssh -T git@example.com </dev/null")
 }
 
 func TestGuardsOnArguments(t *testing.T) {
@@ -74,6 +76,22 @@ func TestGuardsOnArguments(t *testing.T) {
 	checked := Rules{Mode: ReadOnly, Deny: []string{"* /etc/shadow"}}
 	expect(t, checked, Denied, "cat /etc/sh*", "ls; head -1 /etc//shadow")
 	expect(t, checked, Allowed, "cat /etc/*.conf", "ls /var/log/*", "cat ~/notes")
+}
+
+func TestOptionsDoNotSidestepARule(t *testing.T) {
+	for rule, lines := range map[string][]string{
+		"systemctl restart *":      {"systemctl --user restart app", "sudo /bin/systemctl -q --no-block restart app"},
+		"sudo systemctl restart *": {"sudo -n systemctl -q restart app"},
+		"kubectl delete *":         {"kubectl -n prod delete pod x", `kubectl --context "$c" delete ns x`},
+		"docker compose down *":    {"docker compose -f app.yml down"},
+		"git push --force *":       {"git -C /srv push -q --force origin"},
+		"rm -rf /":                 {"rm -rf --no-preserve-root /", "rm -v -rf -- /"},
+	} {
+		expect(t, open(rule), Denied, lines...)
+		expect(t, Rules{Mode: Open, Ask: []string{rule}}, MustAsk, lines...)
+	}
+	expect(t, open("git push *", "kubectl delete *", "sudo reboot *", "rm -rf /"), Allowed,
+		`git -C "$dir" status`, "git log --grep push", "kubectl -n prod logs delete", "kubectl --context=a logs delete", "sudo -n grep reboot log", "rm -rf -v /tmp/x")
 }
 
 func TestAskRules(t *testing.T) {

@@ -26,22 +26,49 @@ func (c command) withoutDirectory() command {
 	return append(command{literal(c[0].base().text)}, c[1:]...)
 }
 
+// withoutOptionsBefore drops the options, with their values, that stand before
+// each of a rule's arguments, so that "git push *" covers "git -C dir push".
+func (c command) withoutOptionsBefore(arguments string) command {
+	kept, rest := command{c[0]}, c[1:]
+	for name := range strings.FieldsSeq(arguments) {
+		at := 0
+		// A launcher's options are known, and what it runs is examined apart.
+		if _, launches := findLauncher(kept[len(kept)-1].text); !launches {
+			for takesValue := false; at < len(rest) && rest[at].text != name; at++ {
+				isOption := strings.HasPrefix(rest[at].text, "-")
+				if !isOption && !takesValue {
+					break
+				}
+				takesValue = isOption && !strings.Contains(rest[at].text, "=")
+			}
+		}
+		if at == len(rest) || rest[at].text != name {
+			break
+		}
+		kept, rest = append(kept, rest[at]), rest[at+1:]
+	}
+	return append(kept, rest...)
+}
+
 // matchGuard tests a deny or ask rule. Unlike an allow rule it ignores the
 // program's directory, and as one word it takes in any arguments.
 func matchGuard(rule string, cmd command) certainty {
-	program, _, hasArguments := strings.Cut(rule, " ")
+	program, arguments, hasArguments := strings.Cut(rule, " ")
 	if !strings.Contains(program, "*") {
 		directory := strings.LastIndexByte(program, '/') + 1
 		if rule, program = rule[directory:], program[directory:]; program != cmd[0].base().text {
 			return impossible
 		}
 	}
-	if !hasArguments && (Match(rule, cmd[0].base().text) || Match(rule, cmd[0].text)) {
+	if !hasArguments && (matchGlob(rule, cmd[0].base().text) || matchGlob(rule, cmd[0].text)) {
 		return certain
 	}
 	forms := []command{cmd.withoutDirectory()}
 	if strings.ContainsAny(program, "/*") && (cmd[0].isKnown() || strings.Contains(program, "/")) {
 		forms = append(forms, cmd)
+	}
+	if bare := forms[0].withoutOptionsBefore(arguments); len(bare) < len(cmd) {
+		forms = append(forms, bare)
 	}
 	found := impossible
 	for _, form := range forms {

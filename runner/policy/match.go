@@ -2,10 +2,10 @@ package policy
 
 import "strings"
 
-// Match reports whether the whole of text matches pattern, in which * stands
+// matchGlob reports whether the whole of text matches pattern, in which * stands
 // for any run of characters and everything else for itself. It never
 // backtracks: taking the earliest place for each piece loses no match.
-func Match(pattern, text string) bool {
+func matchGlob(pattern, text string) bool {
 	head, rest, wild := strings.Cut(pattern, "*")
 	if !wild {
 		return pattern == text
@@ -21,13 +21,13 @@ func Match(pattern, text string) bool {
 	return false
 }
 
-// matchCommand is Match, except that a final " *" also matches no arguments.
+// matchCommand is matchGlob, except that a final " *" also matches no arguments.
 func matchCommand(pattern, text string) bool {
-	if Match(pattern, text) {
+	if matchGlob(pattern, text) {
 		return true
 	}
 	bare, optional := strings.CutSuffix(pattern, " *")
-	return optional && Match(bare, text)
+	return optional && matchGlob(bare, text)
 }
 
 // tidy evens out the blanks in a rule, so that a stray one does not void it.

@@ -34,7 +34,8 @@ const (
 	oneOperand            // one at most, and last: a second names an output file
 	plusOperands          // only +FORMAT
 	anyArguments          // no argument makes the program write, so flags go unchecked
-	expression            // whole-word operators anywhere, as find and test have
+	expression            // whole-word operators anywhere, as find has
+	condition             // an expression of test, in which ksh evaluates the subscripts of numbers
 )
 
 // An objection is the argument that takes a command outside its usage.
@@ -72,7 +73,7 @@ func (u usage) check(program string, args command) *objection {
 	if u.operands == anyArguments {
 		return nil
 	}
-	if u.operands == expression {
+	if u.operands == expression || u.operands == condition {
 		return u.checkExpression(program, args)
 	}
 	flagsEnded, seen := false, 0
@@ -155,17 +156,20 @@ func (u usage) checkSubcommand(program string, name word, args command) *objecti
 	for _, sub := range u.subcommands {
 		names = append(names, sub.names)
 	}
-	return &objection{name, "is not a read-only subcommand of " + program, program + " may be followed by: " + strings.Join(names, " ")}
+	return &objection{name, "is not a read-only subcommand of " + program, "follow " + program + " with one of: " + strings.Join(names, " ")}
 }
 
 func (u usage) checkExpression(program string, args command) *objection {
 	for _, arg := range args {
 		switch {
-		case !arg.mayBeFlag():
+		case u.operands == condition && strings.Contains(arg.text, "["):
+			return &objection{arg, "holds a subscript, in which some shells run commands", "use ls or stat on such a name"}
+		// No operator holds a dot, whatever a wildcard beside it gives.
+		case !arg.mayBeFlag() || strings.Contains(arg.text, "."):
 		case arg.isPattern():
 			return wildcardObjection(arg)
-		// No operator looks like -7, -u+w or '- %p'.
-		case isNegative(arg.text) || strings.ContainsAny(arg.text, " %+=*."):
+		// Nor does one look like -7, -u+w or '- %p'.
+		case isNegative(arg.text) || strings.ContainsAny(arg.text, " %+=*"):
 		case !listed(u.long, arg.text):
 			return u.flagObjection(program, arg)
 		}
@@ -185,7 +189,7 @@ func (u usage) flagObjection(program string, arg word) *objection {
 		}
 	}
 	flags = append(flags, strings.Fields(strings.ReplaceAll(u.long, "=", ""))...)
-	instead := program + " may take these, unabbreviated: " + strings.Join(flags, " ")
+	instead := "give " + program + " only these, unabbreviated: " + strings.Join(flags, " ")
 	if len(flags) == 0 {
 		instead = "leave it out"
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -19,7 +20,10 @@ import (
 // inherit it, so it is not enough to obtain a secret.
 const askpassVariable = "HOSTMUX_ASKPASS"
 
-const askpassTimeout = time.Minute
+const (
+	askpassTimeout = time.Minute
+	acceptPause    = 50 * time.Millisecond
+)
 
 type question struct {
 	Token  string `json:"token"`
@@ -41,7 +45,11 @@ func Askpass(args []string) (status int, handled bool) {
 	case "confirm":
 		return 1, true
 	}
-	answer := ask(socket, question{Token: token, Prompt: args[len(args)-1], Asker: os.Getppid()})
+	// UpdateHostKeys=ask asks after the login, and all traffic waits for the answer.
+	answer := "no\n"
+	if prompt := args[len(args)-1]; !strings.HasPrefix(prompt, "Accept updated hostkeys?") {
+		answer = ask(socket, question{Token: token, Prompt: prompt, Asker: os.Getppid()})
+	}
 	if !strings.HasSuffix(answer, "\n") {
 		// ssh takes a failure here for an empty password and sends it, so wait
 		// to be ended along with ssh.
@@ -85,11 +93,14 @@ func listenForQuestions(program, socket string) (*askpassServer, error) {
 	s := &askpassServer{program: program, listener: listener, logins: make(map[string]*prompter)}
 	s.serving.Go(func() {
 		for {
-			conn, err := listener.Accept()
-			if err != nil {
+			switch conn, err := listener.Accept(); {
+			case err == nil:
+				go s.answer(conn)
+			case errors.Is(err, net.ErrClosed):
 				return
+			default: // A large fleet can use up the descriptors for a moment.
+				time.Sleep(acceptPause)
 			}
-			go s.answer(conn)
 		}
 	})
 	return s, nil

@@ -129,6 +129,27 @@ func TestPassword(t *testing.T) {
 	})
 }
 
+func TestKeyboardInteractive(t *testing.T) {
+	t.Parallel()
+	bed := newBed(t)
+	host := bed.Add(testbed.Options{User: "ann", Password: "secret", NoKey: true,
+		SSHDConfig: []string{"UsePAM yes", "KbdInteractiveAuthentication yes", "PasswordAuthentication no"}})
+	if strings.Contains(host.Log(), "Unsupported option UsePAM") {
+		t.Skip("this sshd was built without PAM")
+	}
+	target := withoutKeys(t, bed, host)
+	target.Password = "secret"
+	connect(t, target)
+	eventually(t, "the login is logged", func() bool { return strings.Contains(host.Log(), "Accepted keyboard-interactive") })
+
+	target.Password = "wrong"
+	wantError(t, loginError(t, target), runner.AuthFailed, "password was refused")
+	eventually(t, "the failure is logged", func() bool { return host.FailedAuths() > 0 })
+	if got := host.FailedAuths(); got != 1 {
+		t.Errorf("%d passwords were tried, want 1", got)
+	}
+}
+
 func TestBurstOfDirectLoginsFailsOnce(t *testing.T) {
 	t.Parallel()
 	bed := newBed(t)
@@ -207,5 +228,23 @@ func TestHostKeys(t *testing.T) {
 		target.AcceptNewHostKey = true
 		writeFile(t, target.KnownHostsFile, "# mine\n[127.0.0.1]:"+strconv.Itoa(host.Port)+" "+bed.Key.Public+"\n")
 		wantError(t, loginError(t, target), runner.HostKeyChanged, target.KnownHostsFile+":2")
+	})
+}
+
+func TestOfferToUpdateHostKeysIsDeclined(t *testing.T) {
+	t.Parallel()
+	bed := newBed(t)
+	host := bed.Add(testbed.Options{SSHConfig: []string{"UpdateHostKeys ask"}})
+	name := "[127.0.0.1]:" + strconv.Itoa(host.Port) + " "
+	known := name + host.HostKey.Public + "\n" + name + bed.Key.Public + "\n"
+	inBothModes(t, host.Target(), func(t *testing.T, target runner.Target) {
+		target.KnownHostsFile = writeFile(t, t.TempDir()+"/known", known)
+		target.Passphrase = "lifts BatchMode"
+		link := connect(t, target)
+		defer time.AfterFunc(askpassTimeout, func() { _ = link.Close() }).Stop()
+		wantOutput(t, link, "echo ok", "ok\n")
+		if after, _ := os.ReadFile(target.KnownHostsFile); string(after) != known {
+			t.Errorf("known_hosts became %q", after)
+		}
 	})
 }

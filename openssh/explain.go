@@ -42,8 +42,8 @@ func (r *route) explain(a *attempt) *runner.Error {
 	return f.unreachable()
 }
 
-// failedJump goes by the marks of the jump hosts that let us in. One reached
-// through the user's own master leaves no mark, so signs of the target overrule.
+// failedJump goes by the marks of the jump hosts that let us in. One that we do
+// not drive leaves no mark, so signs of the target overrule.
 func (r *route) failedJump(a *attempt) string {
 	jumps := r.settings.jumps
 	if a.jumpsPassed >= len(jumps) || a.prompts.fromTarget {
@@ -168,7 +168,7 @@ func (f failure) unreachable() *runner.Error {
 	}
 	log := &f.log
 	if said := log.containing("open failed: ", "forwarding failed", "forwarding request failed"); said != "" {
-		if !f.drivesJumps() || strings.Contains(said, "request failed") {
+		if !f.drivesJumps() {
 			f.jump = "" // The jump host let us in, though it left no mark.
 		}
 		return fail("the jump host could not connect to it", said).

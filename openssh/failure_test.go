@@ -154,18 +154,19 @@ func TestSilentHostsHoldUpNoOthers(t *testing.T) {
 func TestQueueingIsNotCountedAsConnecting(t *testing.T) {
 	t.Parallel()
 	bed := newBed(t)
-	target := bed.Add(testbed.Options{Relay: true})
-	target.Relay.Freeze()
+	target := runner.Target{Host: "127.0.0.1", Port: bed.SilentPort(), SSHConfigFile: bed.SSHConfig, Multiplex: true, ConnectTimeout: 300 * time.Millisecond}
 	transport := newTransport(t)
 	transport.logins = newGate(1, time.Hour)
-	impatient := target.Target()
-	impatient.ConnectTimeout = time.Second
+	began := time.Now()
 	var connecting sync.WaitGroup
 	for range 3 {
-		connecting.Go(func() { _, _ = transport.Connect(t.Context(), impatient) })
+		connecting.Go(func() { _, _ = transport.Connect(t.Context(), target) })
 	}
 	connecting.Wait()
-	eventually(t, "each had its turn", func() bool { return target.Relay.Connections() == 3 })
+	// Load can only make this longer.
+	if took := time.Since(began); took < 3*target.ConnectTimeout {
+		t.Errorf("three logins in a row had only %v in all", took)
+	}
 }
 
 func TestOnlyADropBeforeAuthenticationIsRetried(t *testing.T) {

@@ -77,7 +77,7 @@ func (r *route) loginFlags(marks marks, logFile string) []string {
 	}
 	forced = append(forced, r.prompting()...)
 	if r.drivesJumps() {
-		forced = append(forced, "ProxyCommand="+r.jumpCommand(r.settings.jumps, marks, logFile))
+		forced = append(forced, r.proxySettings(r.settings.jumps, marks, logFile)...)
 	}
 	return slices.Concat(logFlags(logFile), options(forced...), r.targetFlags(), options(r.defaults()...))
 }

@@ -1,10 +1,12 @@
 package openssh
 
 import (
+	"context"
 	"net"
 	"runtime"
 	"slices"
 	"strings"
+	"unicode"
 
 	"hostmux/runner/shell"
 )
@@ -26,13 +28,61 @@ func parseJump(spec string) jump {
 	return j
 }
 
+func (j jump) flags() (flags []string) {
+	if j.user != "" {
+		flags = append(flags, "-l", j.user)
+	}
+	if j.port != "" {
+		flags = append(flags, "-p", j.port)
+	}
+	return flags
+}
+
+// needsExpanding reports whether ssh or its shell would read more into a jump
+// than parseJump does, as in %r@host, $USER@host or CORP\\ann@host.
+func needsExpanding(spec string) bool {
+	return strings.ContainsFunc(strings.TrimPrefix(spec, "ssh://"), func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("._-+@:[]", r)
+	})
+}
+
 // drivesJumps reports whether we spell out the ProxyJump ourselves. ssh hands a
 // jump host none of its options, so left alone one could hide why it failed, or
 // become the master that other hosts' connections then depend on. Windows has
-// no masters, and no sh to quote for; %-tokens are ssh's to expand.
+// no masters, and no sh to quote for. Under CanonicalizeHostname, a proxy on
+// the command line would change which Host blocks apply.
 func (r *route) drivesJumps() bool {
 	return len(r.settings.jumps) > 0 && runtime.GOOS != "windows" &&
-		!strings.Contains(strings.Join(r.settings.jumps, ""), "%")
+		!r.settings.canonicalizes && !slices.ContainsFunc(r.settings.jumps, needsExpanding)
+}
+
+// jumpSocket is where plain ssh would look for the master of the jump host at
+// index i. It is empty if ssh cannot tell, and then the login says why.
+func (t *Transport) jumpSocket(ctx context.Context, r route, i int) string {
+	j := parseJump(r.settings.jumps[i])
+	flags := append(r.configFlags(), j.flags()...)
+	if i > 0 {
+		flags = append(flags, "-J", strings.Join(r.settings.jumps[:i], ","))
+	}
+	r.host = j.host
+	s, _ := t.readSettings(ctx, &r, flags)
+	return s.controlPath
+}
+
+// jumpsShared counts the jump hosts up to the last that the user has a master
+// for. A login gets past those with no mark.
+func (l *link) jumpsShared(ctx context.Context) int {
+	for i := range slices.Backward(l.settings.jumps) {
+		if socket := l.transport.jumpSocket(ctx, *l.route, i); socket != "" && masterAnswers(ctx, socket) {
+			return i + 1
+		}
+	}
+	return 0
+}
+
+// proxySettings lead an ssh through jumps, as ProxyJump would.
+func (r *route) proxySettings(jumps []string, marks marks, logFile string) []string {
+	return []string{"ProxyUseFdpass=no", "ProxyCommand=" + r.jumpCommand(jumps, marks, logFile)}
 }
 
 // jumpCommand is the ProxyCommand that ssh would make of jumps, under supervision.
@@ -41,14 +91,12 @@ func (r *route) jumpCommand(jumps []string, marks marks, logFile string) string 
 	// ControlMaster=no still uses a live master of the user's.
 	settings := append(r.supervision(marks.jump), "BatchMode=yes", "ControlMaster=no")
 	if len(nearer) > 0 {
-		settings = append(settings, "ProxyCommand="+r.jumpCommand(nearer, marks, logFile))
+		settings = append(settings, r.proxySettings(nearer, marks, logFile)...)
 	}
-	words := slices.Concat([]string{r.ssh}, r.configFlags(), logFlags(logFile), options(settings...))
-	if last.user != "" {
-		words = append(words, "-l", last.user)
-	}
-	if last.port != "" {
-		words = append(words, "-p", last.port)
+	words := slices.Concat([]string{r.ssh}, r.configFlags(), logFlags(logFile), options(settings...), last.flags())
+	// Newer clients hash a hop's ProxyJump into %C, and we have replaced that.
+	if len(nearer) > 0 && r.jumpSockets[len(nearer)-1] != "" {
+		words = append(words, "-S", escapeTokens(r.jumpSockets[len(nearer)-1]))
 	}
 	for i, word := range words {
 		words[i] = shell.Quote(word)

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -96,15 +97,9 @@ func TestAwkwardTMPDIR(t *testing.T) {
 func TestBorrowsTheUsersMaster(t *testing.T) {
 	t.Parallel()
 	bed := newBed(t)
-	key := bed.NewKey("")
 	socket := filepath.Join(bed.Dir, "theirs")
 	host := bed.Add(testbed.Options{NoKey: true, MaxSessions: 1, SSHConfig: []string{"ControlPath " + socket}})
-	must(t, host.Authorize(key))
-	theirs := exec.CommandContext(t.Context(), "ssh", "-F", bed.SSHConfig, "-i", key.Path, "-M", "-N", host.Alias)
-	must(t, theirs.Start())
-	defer func() { _, _ = theirs.Process.Kill(), theirs.Wait() }()
-	eventually(t, "their master listens", func() bool { return exists(socket) })
-	must(t, os.Remove(key.Path))
+	theirs := startTheirMaster(t, bed, host, host.Alias)
 
 	target := host.Target()
 	target.User, target.SSHOptions = host.User, []string{"BatchMode=yes"}
@@ -127,16 +122,45 @@ func TestBorrowsTheUsersMaster(t *testing.T) {
 	}
 
 	link = connect(t, host.Target())
-	must(t, theirs.Process.Kill())
+	must(t, theirs.Kill())
 	awaitDone(t, link)
 }
 
-func TestHostsDoNotShareABastionsMaster(t *testing.T) {
+func TestMasterIsBorrowedIfItsPathShowsUserAndPort(t *testing.T) {
 	t.Parallel()
 	bed := newBed(t)
-	bastion := bed.Add(testbed.Options{SSHConfig: []string{"ControlMaster auto", "ControlPath " + bed.Dir + "/%C"}})
-	target := bed.Add(testbed.Options{Jump: bastion}).Target()
-	first, second := connect(t, target), connect(t, target)
-	must(t, first.Close())
-	wantOutput(t, second, "echo ok", "ok\n")
+	host := bed.Add(testbed.Options{NoKey: true})
+	for tokens, want := range map[string]bool{"%C": true, "%r-%p": true, "%p": false, "%r": false} {
+		bed.Configure("127.0.0.1", "User other", "ControlPath "+bed.Dir+"/"+tokens)
+		startTheirMaster(t, bed, host, "-l", host.User, "-p", strconv.Itoa(host.Port), "127.0.0.1")
+		target := host.Target()
+		target.Host, target.User, target.Port = "127.0.0.1", host.User, host.Port
+		if err := loginError(t, target); (err == nil) != want {
+			t.Errorf("ControlPath %s: got %v, want borrowing: %v", tokens, err, want)
+		}
+	}
+}
+
+// startTheirMaster logs in as the user would, with a key that hostmux lacks.
+func startTheirMaster(t *testing.T, bed *testbed.Bed, host *testbed.Host, destination ...string) *os.Process {
+	t.Helper()
+	key := bed.NewKey("")
+	must(t, host.Authorize(key))
+	ssh := func(flags ...string) *exec.Cmd {
+		return exec.CommandContext(t.Context(), "ssh", slices.Concat([]string{"-F", bed.SSHConfig}, flags, destination)...)
+	}
+	master := ssh("-i", key.Path, "-M", "-N")
+	must(t, master.Start())
+	t.Cleanup(func() { _ = master.Wait() }) // The test's context ends it.
+	eventually(t, "their master listens", func() bool { return ssh("-O", "check").Run() == nil })
+	return master.Process
+}
+
+func TestMasterStaysInTheForeground(t *testing.T) {
+	t.Parallel()
+	bed := newBed(t)
+	link := connect(t, bed.Add(testbed.Options{SSHConfig: []string{"ForkAfterAuthentication yes"}}).Target())
+	wantOutput(t, link, "echo ok", "ok\n")
+	must(t, link.Close())
+	bed.CheckNoLeaks()
 }

@@ -3,6 +3,7 @@ package openssh
 import (
 	"context"
 	"io"
+	"math"
 	"net"
 	"os"
 	"strconv"
@@ -122,6 +123,10 @@ func newProcess(local *runner.LocalProcess, stderr io.Reader, r request, logFile
 	return &process{LocalProcess: local, stderr: stderr, wait: sync.OnceValues(func() (int, error) {
 		defer func() { _ = os.Remove(logFile) }()
 		status, err := local.Wait()
+		// With no status from the host ssh exits with -1, which only Unix cuts to 255.
+		if int64(status) == math.MaxUint32 {
+			status = sshFailed
+		}
 		if status == sshFailed {
 			var log transcript
 			log.addFile(logFile)

@@ -71,6 +71,9 @@ func (l *link) login(ctx context.Context, r request, logFile string) (*session, 
 		pause := backoff/2 + mathrand.N(backoff) //nolint:gosec // Jitter.
 		remaining -= a.took + pause
 		if !l.droppedEarly(&a) || tries == maxHandshakes || remaining < maxBackoff {
+			if l.drivesJumps() && a.jumpsPassed < len(l.settings.jumps) {
+				a.jumpsPassed += l.jumpsShared(ctx)
+			}
 			return nil, l.explain(&a)
 		}
 		gates.at(a.jumpsPassed).narrow()

@@ -28,6 +28,8 @@ type route struct {
 	host, user string
 	agent      agentChoice
 	settings   settings
+	// jumpSockets holds the user's ControlPath for each jump host after the first.
+	jumpSockets []string
 }
 
 // plan checks a target and reads its settings. Where ssh cannot print them, the
@@ -44,6 +46,9 @@ func (t *Transport) plan(ctx context.Context, target runner.Target) (*route, err
 	if runner.HasCode(err, runner.OperationFailed) {
 		t.options.Logger.Warn("ssh -G failed", "host", r.name(), "error", err)
 		r.settings, err = settings{hostName: r.host, user: r.user, port: cmp.Or(target.Port, 22)}, nil
+	}
+	for i := 1; i < len(r.settings.jumps) && r.drivesJumps(); i++ {
+		r.jumpSockets = append(r.jumpSockets, t.jumpSocket(ctx, *r, i))
 	}
 	return r, err
 }

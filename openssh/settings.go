@@ -22,6 +22,8 @@ type settings struct {
 	jumps          []string
 	proxyCommand   string
 	controlPath    string
+	// canonicalizes is true where a proxy would stop ssh from completing the name.
+	canonicalizes bool
 
 	identityFiles  []string
 	identityAgent  string
@@ -56,6 +58,8 @@ func parseSettings(text string) settings {
 			s.proxyCommand = value
 		case "controlpath":
 			s.controlPath = value
+		case "canonicalizehostname":
+			s.canonicalizes = value == "true"
 		case "identityfile":
 			s.identityFiles = append(s.identityFiles, value)
 		case "identityagent":
@@ -86,8 +90,8 @@ func (t *Transport) readSettings(ctx context.Context, r *route, flags []string) 
 	}
 	defer leave()
 	// Debian's ssh takes BatchMode to imply a ServerAliveInterval, which would
-	// look like the user's choice.
-	args := slices.Concat([]string{"-G", "-T"}, options("BatchMode=no"), flags, []string{"--", r.host})
+	// look like the user's choice. With no command, ForkAfterAuthentication is fatal.
+	args := slices.Concat([]string{"-G", "-T"}, options("BatchMode=no", "RemoteCommand=true"), flags, []string{"--", r.host})
 	timeout := cmp.Or(r.target.ConnectTimeout, defaultConnectTimeout)
 	limited, cancel := context.WithTimeout(ctx, max(timeout, greetingTimeout))
 	defer cancel()
@@ -197,10 +201,10 @@ func (t *Transport) leadsToSameAccount(ctx context.Context, r *route) bool {
 	if err != nil || plain.hostName != s.hostName || plain.proxyCommand != s.proxyCommand || !slices.Equal(plain.jumps, s.jumps) {
 		return false
 	}
-	sameUser, samePort := plain.user == s.user, plain.port == s.port
-	if sameUser && samePort {
-		return true
+	// The path holds a setting if it changes when that alone is put back.
+	pathHolds := func(original ...string) bool {
+		other, err := t.readSettings(ctx, r, append(original, r.targetFlags()...))
+		return err == nil && other.controlPath != s.controlPath
 	}
-	// If one of them alone changed and the path did too, the path holds it.
-	return (sameUser || samePort) && plain.controlPath != s.controlPath
+	return (plain.user == s.user || pathHolds("-l", plain.user)) && (plain.port == s.port || pathHolds("-p", strconv.Itoa(plain.port)))
 }

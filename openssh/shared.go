@@ -96,6 +96,14 @@ func greetMaster(ctx context.Context, socket string) (net.Conn, error) {
 	return conn, nil
 }
 
+func masterAnswers(ctx context.Context, socket string) bool {
+	conn, err := greetMaster(ctx, socket)
+	if err == nil {
+		_ = conn.Close()
+	}
+	return err == nil
+}
+
 func (l *sharedLink) Start(ctx context.Context, command runner.Command) (runner.Process, error) {
 	r, err := commandRequest(command)
 	if err != nil {
@@ -155,12 +163,10 @@ func (l *sharedLink) clientFlags(logFile string) []string {
 
 func (l *sharedLink) judge(r request, log transcript) error {
 	// The client can notice the master's end before we do, so ask the master.
-	conn, err := greetMaster(l.life, l.socket)
-	if err != nil {
+	if !masterAnswers(l.life, l.socket) {
 		l.end()
 		return l.lost("")
 	}
-	_ = conn.Close()
 	refusal := log.containing("refused by peer", "Master refused")
 	switch {
 	case refusal != "" && r.forward != "":

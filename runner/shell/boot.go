@@ -46,7 +46,7 @@ func Login(boot string) string {
 // Lane is the line that turns a booted shell into a lane.
 func Lane(mark string) string {
 	settings := "hm_mark=" + Quote(mark) + " hm_worker=" + Quote(script("prelude.sh", "worker.sh")) + "\n"
-	return Start(settings + script("tree.sh", "lane.sh"))
+	return Start(settings + script("processes.sh", "tree.sh", "lane.sh"))
 }
 
 // defineNewline comes before anything that Line has touched.

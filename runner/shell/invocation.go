@@ -79,7 +79,7 @@ func (inv Invocation) exports() string {
 
 func (inv Invocation) renderSudo() string {
 	var exports string
-	words := []Word{Text("trap '' TERM\n" + script("tree.sh") + `hm_end_tree "$1" "$1"`), "$$"}
+	words := []Word{Text("trap '' TERM\n" + script("processes.sh", "tree.sh") + `hm_end_tree "$1" "$1"`), "$$"}
 	if len(inv.Env) > 0 {
 		// sudo clears the environment, and arguments are there for all to see.
 		exports = "export " + Quote("HOSTMUX_ENV="+inv.exports()) + "; "

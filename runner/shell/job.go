@@ -184,7 +184,7 @@ func SignalJob(signal JobSignal) Invocation {
 	}
 	process := signal.Process
 	return Invocation{
-		Script: script("job_birth.sh", "job_signal.sh"),
+		Script: script("processes.sh", "job_birth.sh", "job_signal.sh"),
 		Args:   []Word{Text(signal.Name), Number(process.supervisor), Number(process.command), Text(process.birth), Text(sudo)},
 	}
 }

@@ -8,23 +8,13 @@ export LC_ALL=C
 signal=$1 supervisor=$2 command=$3 sudo=$5
 hm_lives "$supervisor" "$4" || exit 0
 
-# Prints "pid parent group session name" for each live process.
-processes() {
-	if [ -r /proc/self/stat ]; then
-		printf '%s\n' /proc/[0-9]*/stat | xargs cat 2>/dev/null |
-			sed -n 's/^\([0-9]*\) (\(.*\)) [^Z] \([0-9]* [0-9]* [0-9]*\) .*/\1 \3 \2/p'
-	else
-		ps -A -o pid= -o ppid= -o pgid= -o pgid= -o comm=
-	fi
-}
-
 # A process is the job's if it descends from the command, or from an orphan in
 # the command's group or session. The command's own group is named as a whole,
 # which no fork can slip past. Parents come before their children, so that a
 # shell has its signal by the time it sees a child die of it.
 targets() {
-	processes | awk -v supervisor="$supervisor" -v command="$command" -v sudo="$sudo" '
-	{ parent[$1] = $2; group[$1] = $3; session[$1] = $4; is_sudo[$1] = $5 ~ /(^|\/)sudo$/; all[NR] = $1 }
+	hm_processes | awk -F: -v supervisor="$supervisor" -v command="$command" -v sudo="$sudo" '
+	{ parent[$1] = $2; group[$1] = $3; session[$1] = $4; is_sudo[$1] = $5 == "sudo"; all[NR] = $1 }
 	END {
 		if (command != supervisor && (command in parent) && parent[command] != supervisor) exit
 		for (i in all) {

@@ -10,17 +10,6 @@ hm_find_self() {
 	fi
 }
 
-# Prints pid:parent:group:session for each live process. BusyBox's ps cannot,
-# and the BSDs' has no portable name for the session.
-hm_processes() {
-	if [ -r /proc/self/stat ]; then
-		printf '%s\n' /proc/[0-9]*/stat | xargs cat |
-			LC_ALL=C sed -n 's/ (.*) [^Z] /:/; s/ /:/; s/ /:/; s/ .*//; /:/p'
-	else
-		ps -A -o pid= -o ppid= -o pgid= | sed 's/^ *//; s/  */:/g; s/$/:0/'
-	fi
-}
-
 # Adds to hm_found each process that hm_root or one of hm_found began, or whose
 # group or session one of hm_found or hm_leader leads. Those still alive and
 # outside hm_spared_group go to hm_alive.

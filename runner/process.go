@@ -10,9 +10,13 @@ import (
 	"time"
 )
 
-// stopGrace is how long a process has to act on a request to end. OpenSSH
-// before 9.6 can lose a SIGTERM, so the request is never the last word.
-const stopGrace = time.Second
+const (
+	// stopGrace is how long a process has to act on a request to end.
+	stopGrace = time.Second
+	// stopRepeat is the time between such requests. OpenSSH before 9.6 sleeps on
+	// after a SIGTERM that came while it was busy.
+	stopRepeat = 50 * time.Millisecond
+)
 
 // A Program is a local child for a transport to start.
 type Program struct {
@@ -169,12 +173,15 @@ func (p *LocalProcess) Kill() {
 }
 
 func (p *LocalProcess) stop() {
-	p.signal((*processGroup).terminate)
-	select {
-	case <-p.done:
-	case <-time.After(stopGrace):
-		p.Kill()
+	for range stopGrace / stopRepeat {
+		p.signal((*processGroup).terminate)
+		select {
+		case <-p.done:
+			return
+		case <-time.After(stopRepeat):
+		}
 	}
+	p.Kill()
 }
 
 // Close ends the child, if it still runs, and closes its streams.

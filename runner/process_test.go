@@ -47,6 +47,18 @@ func TestClosedSetKillsAProcessThatIgnoresTERM(t *testing.T) {
 	}
 }
 
+func TestClosedSetRepeatsATERMThatWasLost(t *testing.T) {
+	var set ProcessSet
+	process := startShell(t, &set, `trap 'trap "exit 0" TERM' TERM; echo up; while :; do sleep 600 & wait; done`)
+	if _, err := bufio.NewReader(process.Stdout()).ReadString('\n'); err != nil {
+		t.Fatal(err)
+	}
+	set.Close()
+	if status, err := process.Wait(); status != 0 || err != nil {
+		t.Errorf("it did not end by itself: status %d, %v", status, err)
+	}
+}
+
 func TestWaitingHoldsNoThread(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("only Linux has pidfds")

@@ -169,6 +169,11 @@ func (l *lane) streamReady() {
 	}
 }
 
+// dismiss has an idle lane answer "gone".
+func (l *lane) dismiss() {
+	_, _ = io.WriteString(l.session.Stdin(), "\n") // A lane that cannot be written to has ended.
+}
+
 // retire ends the lane's input, on which the host ends the lane and any command
 // that it is running.
 func (l *lane) retire() {

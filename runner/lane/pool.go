@@ -21,6 +21,8 @@ const (
 	prepareTime = 5 * time.Millisecond
 	// refusalPause gives a closed session time to free its place on the host.
 	refusalPause = 50 * time.Millisecond
+	// dismissWait is the most that a frozen link delays a close.
+	dismissWait = time.Second
 )
 
 // Options describe the host of a Pool.
@@ -93,10 +95,30 @@ func (p *Pool) Close() error {
 	p.mu.Lock()
 	p.end(ErrNotStarted)
 	p.tidy.Stop()
+	idle := p.idle
+	p.idle = nil
 	p.mu.Unlock()
+	p.dismiss(idle)
 	err := p.link.Close()
 	p.workers.Wait()
 	return err
+}
+
+// dismiss ends idle lanes before their link. A lane that only sees its input end
+// may, on a busy host, search every process for a command to stop, and many
+// aliases of one machine would all do so at once.
+func (p *Pool) dismiss(idle []*lane) {
+	for _, l := range idle {
+		l.dismiss()
+	}
+	patience := time.After(dismissWait)
+	for _, l := range idle {
+		select {
+		case <-l.gone:
+		case <-patience:
+			return
+		}
+	}
 }
 
 // Warm waits until the host has shown a working shell.

@@ -7,8 +7,8 @@
 # The worker, its session and its pipes are ready before the request arrives.
 # Each stream gets "MARK STATUS SIGNAL" when the command has ended, with " last"
 # if the lane can take no other, and "MARK ready" once nothing holds its pipes.
-# "MARK gone" says that the worker ended without taking a request. The end of
-# input ends the lane and the command that it is running.
+# "MARK gone" says that the worker ended without taking a request, as it does on
+# an empty line. The end of input ends the lane and the command that it is running.
 
 # hm_detach gives the worker a group of its own.
 if command -v setsid >/dev/null; then

@@ -85,3 +85,13 @@ func TestHelpListsEveryMeasure(t *testing.T) {
 		}
 	}
 }
+
+func TestScaleRunsOnlyWhenNamed(t *testing.T) {
+	isScale := func(m measure) bool { return m.name == scaleMeasure }
+	if chosen, err := selectMeasures(nil); err != nil || len(chosen) != len(allMeasures())-1 || slices.ContainsFunc(chosen, isScale) {
+		t.Errorf("by default: %v, %v", chosen, err)
+	}
+	if chosen, err := selectMeasures([]string{scaleMeasure}); err != nil || len(chosen) != 1 || !isScale(chosen[0]) {
+		t.Errorf("by name: %v, %v", chosen, err)
+	}
+}

@@ -80,7 +80,12 @@ func warmFleet(ctx context.Context, r *rig) ([]row, error) {
 	if err != nil {
 		return nil, err
 	}
-	return []row{r.fleetRow("warm", timings, 0.7)}, r.expectLogins(2 * r.fleet)
+	held := footprintOf(hostmux.pid)
+	memory := row{
+		measure: "PSS with " + number(r.fleet) + " hosts connected",
+		hostmux: fmt.Sprintf("%s, and for each host %s in %d ssh and sh processes", size(held.own), size(held.ssh/int64(r.fleet)), held.processes/r.fleet),
+	}
+	return []row{r.fleetRow("warm", timings, 0.7), memory}, r.expectLogins(2 * r.fleet)
 }
 
 // settled waits for what a whole fleet does after it has answered.
@@ -172,7 +177,5 @@ func fleetScale(ctx context.Context, r *rig) ([]row, error) {
 		title + "peak PSS per host", target,
 		fmt.Sprintf("%s (%.2f); in all, %s", size(large.memoryPerHost()), memoryGrowth, large.describeMemory()),
 		fmt.Sprintf("%s: %s; in all, %s", base, size(small.memoryPerHost()), small.describeMemory()), verdict(memoryGrowth <= limit),
-	}, {
-		measure: "PSS of the ssh processes for each connected host, of " + number(small.hosts), hostmux: size(small.peak.ssh / int64(small.hosts)),
 	}}, nil
 }

@@ -24,6 +24,9 @@ type measure struct {
 	run  func(context.Context, *rig) ([]row, error)
 }
 
+// scaleMeasure runs only when it is named: it can overwhelm a small machine.
+const scaleMeasure = "scale"
+
 func allMeasures() []measure {
 	return []measure{
 		{"paced", pacedExec},
@@ -33,7 +36,7 @@ func allMeasures() []measure {
 		{"first-call", firstCall},
 		{"warm-fleet", warmFleet},
 		{"cold-fleet", coldFleet},
-		{"scale", fleetScale},
+		{scaleMeasure, fleetScale},
 		{"start", startAndIdle},
 		{"output", largeOutput},
 		{"transfer", largeTransfer},
@@ -112,7 +115,7 @@ func selectMeasures(names []string) ([]measure, error) {
 	var chosen []measure
 	for _, m := range allMeasures() {
 		known = append(known, m.name)
-		if len(names) == 0 || slices.Contains(names, m.name) {
+		if len(names) == 0 && m.name != scaleMeasure || slices.Contains(names, m.name) {
 			chosen = append(chosen, m)
 		}
 	}

@@ -126,7 +126,8 @@ func (r *rig) raceCopies(ctx context.Context, title, source string, leastSpeed f
 		{"upload", object{"local_path": source, "remote_path": destination}, source, host.Alias + ":" + destination},
 		{"download", object{"remote_path": source, "local_path": destination}, host.Alias + ":" + source, destination},
 	} {
-		timings, err := schedule{rounds: r.bulkRounds}.run(ctx,
+		// The cost of new page cache depends on what ran just before, so each is first equally often.
+		timings, err := schedule{rounds: 2 * r.bulkRounds}.run(ctx,
 			checked("hostmux", func() (time.Duration, error) { return hostmux.call("ssh_"+way.name, way.arguments) }),
 			checked("`scp -r`", func() (time.Duration, error) {
 				_, took, err := timeCommand(r.command(ctx, "scp", "-r", "-F", r.sshConfig, "-o", "ControlPath="+socket, way.scpFrom, way.scpTo))

@@ -12,9 +12,9 @@ const chunkSize = 128 << 10
 type copier struct {
 	progress    func(done, total int64)
 	done, total int64
-	// take gives a buffer, and filled hears of what was read into it.
-	take   func() []byte
-	filled func([]byte)
+	buffer      []byte
+	// seen is given all that is copied.
+	seen io.Writer
 }
 
 func (c *copier) count(n int64) {
@@ -24,44 +24,28 @@ func (c *copier) count(n int64) {
 }
 
 func newCopier(options Options, total int64) *copier {
-	buffer := make([]byte, chunkSize)
-	return &copier{progress: options.Progress, total: total, take: func() []byte { return buffer }, filled: func([]byte) {}}
+	return &copier{progress: options.Progress, total: total, buffer: make([]byte, chunkSize), seen: io.Discard}
 }
 
-// newHashingCopier hashes on another goroutine, so as not to hold up the copy.
-// The caller must call sum, once.
+// newHashingCopier hashes each chunk while it is in the core's cache. Handing
+// chunks to another core costs more than it saves.
 func newHashingCopier(options Options, total int64) (c *copier, sum func() string) {
-	const depth = 8
-	free, copied, result := make(chan []byte, depth), make(chan []byte, depth), make(chan string)
-	for range depth {
-		free <- make([]byte, min(chunkSize, total))
-	}
-	go func() {
-		hash := sha256.New()
-		for chunk := range copied {
-			hash.Write(chunk)
-			free <- chunk[:cap(chunk)]
-		}
-		result <- hex.EncodeToString(hash.Sum(nil))
-	}()
-	c = &copier{progress: options.Progress, total: total, take: func() []byte { return <-free }, filled: func(chunk []byte) { copied <- chunk }}
-	return c, func() string {
-		close(copied)
-		return <-result
-	}
+	c, hash := newCopier(options, total), sha256.New()
+	c.seen = hash
+	return c, func() string { return hex.EncodeToString(hash.Sum(nil)) }
 }
 
 func (c *copier) copy(w io.Writer, r io.Reader, size int64) error {
 	for size > 0 {
-		chunk := c.take()
-		n, err := io.ReadFull(r, chunk[:min(int64(len(chunk)), size)])
+		chunk := c.buffer[:min(chunkSize, size)]
+		n, err := io.ReadFull(r, chunk)
 		if isEnd(err) {
 			return io.EOF
 		} else if err != nil {
 			return err
 		}
-		c.filled(chunk[:n])
-		if _, err := w.Write(chunk[:n]); err != nil {
+		_, _ = c.seen.Write(chunk) // A hash never fails.
+		if _, err := w.Write(chunk); err != nil {
 			return err
 		}
 		size -= int64(n)

@@ -32,6 +32,7 @@ func TestNamesAndContentsSurvive(t *testing.T) {
 	t.Parallel()
 	pieces := strings.Split("a - . ~ ' \" \\ $ ` ! * ? [ ] # % ; & | < > ( ) { } : = é 世 🙂 \n \t \r \x01 \x7f $(id) %s \\n -n", " ")
 	pieces = append(pieces, " ")
+	contentPieces := slices.Concat(pieces, []string{"\x00"})
 	for name, options := range map[string]testbed.Options{"GNU": {}, "BusyBox": {BusyBox: true}} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -39,7 +40,7 @@ func TestNamesAndContentsSurvive(t *testing.T) {
 			random := rand.New(rand.NewPCG(3, 4))
 			for i := range 40 {
 				name := randomText(random, pieces, 8) + "x" + randomText(random, pieces, 2)
-				content := randomText(random, append(pieces, "\x00"), 300)
+				content := randomText(random, contentPieces, 300)
 				path := fmt.Sprint("d", i, "/", name)
 				_, err := f.Write(t.Context(), fleet.WriteRequest{Path: path, Content: content})
 				must(t, err)

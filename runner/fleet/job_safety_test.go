@@ -200,6 +200,22 @@ func TestJobsObeyTheRulesOfTheirAlias(t *testing.T) {
 	}
 }
 
+func TestAPromptComesWithTheLinesAboveIt(t *testing.T) {
+	t.Parallel()
+	f, host := oneHost(t, testbed.Options{})
+	// This wc has the job print just after a read has counted the lines.
+	must(t, host.WriteFile(".bashrc", "PATH=$HOME:$PATH\n"))
+	must(t, testbed.WriteScript(host.Home+"/wc", `/usr/bin/wc "$@"; rm ~/armed 2>/dev/null || exit 0
+		: >~/go; until [ -s unfinished.o ]; do sleep 0.01; done`))
+	id := spawnJob(t, f, fleet.SpawnRequest{Command: `echo first; until [ -e go ]; do sleep 0.01; done; printf 'above\nGo on? '; read -r _`})
+	awaitText(t, f, id, "first")
+	must(t, host.WriteFile("armed", ""))
+	page := tailJob(t, f, fleet.TailRequest{JobID: id, SinceLineNo: 1, Until: "Go on", Wait: jobPatience})
+	if !page.Matched || len(page.Lines) != 2 || page.Lines[0].Text != "above" {
+		t.Errorf("%+v", page)
+	}
+}
+
 func TestBadJobRequests(t *testing.T) {
 	t.Parallel()
 	f, host := oneHost(t, testbed.Options{Alias: "web1"})

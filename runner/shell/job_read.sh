@@ -13,6 +13,14 @@ first_of() {
 	first=$((1${1#log.} - 1000000000000))
 }
 
+read_unfinished() {
+	out='' err=''
+	[ -s unfinished.o ] && IFS= read -r out <unfinished.o
+	[ -s unfinished.e ] && IFS= read -r err <unfinished.e
+}
+
+read_unfinished
+earlier_out=$out earlier_err=$err
 set -- log.*
 for segment; do :; done
 if [ -f "$segment" ]; then
@@ -22,11 +30,11 @@ fi
 [ "$after" -ge 0 ] || after=$((total + after))
 [ -f dropped ] && dropped=1
 echo "$hm_state $total $dropped"
-for stream in o e; do
-	line=
-	[ -s unfinished.$stream ] && IFS= read -r line <unfinished.$stream
-	printf '%s\n' "$line"
-done
+# A line that changed during the count may not follow the lines counted.
+read_unfinished
+[ "$out" = "$earlier_out" ] || out=
+[ "$err" = "$earlier_err" ] || err=
+printf '%s\n' "$out" "$err"
 
 [ "$total" -gt 0 ] && [ "$after" -lt "$total" ] || exit 0
 while [ $# -gt 1 ] && first_of "$2" && [ "$first" -le $((after + 1)) ]; do shift; done

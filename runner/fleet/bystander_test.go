@@ -106,3 +106,51 @@ func TestSignalsReachTheWholeTreeAndNothingElse(t *testing.T) {
 		})
 	}
 }
+
+func TestTheIDOfAnEndedJobIsNotEnoughToBeSignalled(t *testing.T) {
+	t.Parallel()
+	f, host := oneHost(t, testbed.Options{})
+	id := spawnJob(t, f, fleet.SpawnRequest{Command: "sleep 600 & echo $!"})
+	leftover := awaitExit(t, f, id, 0).Lines[0].Text
+	file := filepath.Join(jobDirectory(t, host, id), "process")
+	original, err := os.ReadFile(file)
+	must(t, err)
+	fields := strings.Fields(string(original))
+
+	// A bystander's session in the record is what a reused id looks like.
+	bystanders := startBystanders(t)
+	for _, pid := range bystanders[:2] {
+		session, err := syscall.Getpgid(pid)
+		must(t, err)
+		must(t, os.WriteFile(file, fmt.Appendln(nil, fields[0], session, fields[2]), 0o600))
+		signalJob(t, f, id, "KILL")
+	}
+	must(t, os.WriteFile(file, original, 0o600))
+	signalJob(t, f, id, "KILL")
+	awaitPidsGone(t, leftover)
+	for i, pid := range bystanders {
+		if !testbed.Running(pid) {
+			t.Errorf("bystander %d was ended", i)
+		}
+	}
+}
+
+// A supervisor can outlive by weeks any process whose id it has noted.
+func TestAJobsSupervisorSignalsNothing(t *testing.T) {
+	t.Parallel()
+	f, host := oneHost(t, testbed.Options{})
+	must(t, host.WriteFile(".bashrc", "PATH=$HOME:$PATH\n"))
+	must(t, testbed.WriteScript(host.Home+"/sh", `[ "$3" = hostmux-job ] || exec /bin/sh "$@"
+		echo $$ >>~/supervisors; script=$2; shift 2
+		exec /bin/sh -c 'kill() { echo "$@" >>~/signals; }; '"$script" "$@"`))
+	for _, command := range []string{"true", "until [ -e ~/stop ]; do sleep 0.01; done &"} {
+		id := spawnJob(t, f, fleet.SpawnRequest{Command: command})
+		awaitExit(t, f, id, 0)
+		must(t, f.RemoveJob(t.Context(), fleet.RemoveJobRequest{JobID: id}))
+	}
+	must(t, host.WriteFile("stop", ""))
+	awaitPidsGone(t, homeFile(host, "supervisors"))
+	if signals := homeFile(host, "signals"); signals != "(absent)" {
+		t.Errorf("it signalled %s", signals)
+	}
+}

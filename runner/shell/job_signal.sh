@@ -1,12 +1,30 @@
-# shellcheck shell=sh disable=SC2086,SC2016
+# shellcheck shell=sh disable=SC2086,SC2016,SC3013
 # Sends signal $1 to the processes of command $3, if supervisor $2 is still the
 # process born at $4, and prints their ids. Signal 0 only prints. If $5 is not
 # empty the command is under sudo, and what leads up to sudo is spared: it has
 # to live to pass on the exit status.
 
 export LC_ALL=C
-signal=$1 supervisor=$2 command=$3 sudo=$5
-hm_lives "$supervisor" "$4" || exit 0
+signal=$1 supervisor=$2 command=$3 sudo=$5 inbox=''
+
+# Once the command has ended, its id can come to name a stranger's session. The
+# session is still the job's if a member holds the job's output, which lies
+# beside the supervisor's descriptor 8. Every sh in use has test's -ef.
+id_is_the_jobs() {
+	[ "$command" = "$supervisor" ] && return
+	for row in $(hm_processes); do
+		case $row: in
+		"$command:$supervisor":*) return 0 ;;
+		*:*:"$command":*)
+			: "${inbox:=$(readlink "/proc/$supervisor/fd/8")}"
+			for held in "/proc/${row%%:*}/fd"/*; do
+				[ "$held" -ef "${inbox%/*}/stdout" ] || [ "$held" -ef "${inbox%/*}/stderr" ] && return
+			done
+			;;
+		esac
+	done
+	return 1
+}
 
 # A process is the job's if it descends from the command, or from an orphan in
 # the command's group or session. The command's own group is named as a whole,
@@ -16,7 +34,6 @@ targets() {
 	hm_processes | awk -F: -v supervisor="$supervisor" -v command="$command" -v sudo="$sudo" '
 	{ parent[$1] = $2; group[$1] = $3; session[$1] = $4; is_sudo[$1] = $5 == "sudo"; all[NR] = $1 }
 	END {
-		if (command != supervisor && (command in parent) && parent[command] != supervisor) exit
 		for (i in all) {
 			pid = all[i]
 			orphan = under_sudo = depth = 0
@@ -38,6 +55,7 @@ send() {
 	done
 }
 
+hm_lives "$supervisor" "$4" && id_is_the_jobs || exit 0
 found=$(targets)
 [ "$found" ] || exit 0
 echo $found

@@ -46,7 +46,7 @@ hm_tidy() {
 }
 
 hm_publish() {
-	echo "$hm_status" >>"$hm_job/exit"
+	[ -s "$hm_job/exit" ] || echo "$hm_status" >>"$hm_job/exit"
 }
 
 hm_find_birth $$
@@ -68,13 +68,11 @@ umask 077
 echo close >&8
 
 # The status follows the last of the output, unless something that the command
-# left running holds its streams.
+# left running holds its streams. The timer is never killed: by the time that the
+# loggers end, its id may be a stranger's.
 {
-	trap - TERM
 	sleep 2
 	hm_publish
 } &
 wait $hm_loggers
-[ -s "$hm_job/exit" ] && exit
 hm_publish
-kill $!

@@ -3,10 +3,12 @@
 package fleet_test
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"strconv"
 	"strings"
 	"syscall"
@@ -200,19 +202,36 @@ func TestJobsObeyTheRulesOfTheirAlias(t *testing.T) {
 	}
 }
 
-func TestAPromptComesWithTheLinesAboveIt(t *testing.T) {
+func TestAPageShowsOneMomentOfAJob(t *testing.T) {
 	t.Parallel()
-	f, host := oneHost(t, testbed.Options{})
-	// This wc has the job print just after a read has counted the lines.
-	must(t, host.WriteFile(".bashrc", "PATH=$HOME:$PATH\n"))
-	must(t, testbed.WriteScript(host.Home+"/wc", `/usr/bin/wc "$@"; rm ~/armed 2>/dev/null || exit 0
-		: >~/go; until [ -s unfinished.o ]; do sleep 0.01; done`))
-	id := spawnJob(t, f, fleet.SpawnRequest{Command: `echo first; until [ -e go ]; do sleep 0.01; done; printf 'above\nGo on? '; read -r _`})
-	awaitText(t, f, id, "first")
-	must(t, host.WriteFile("armed", ""))
-	page := tailJob(t, f, fleet.TailRequest{JobID: id, SinceLineNo: 1, Until: "Go on", Wait: jobPatience})
-	if !page.Matched || len(page.Lines) != 2 || page.Lines[0].Text != "above" {
-		t.Errorf("%+v", page)
+	for name, c := range map[string]struct{ before, during, program, until, want string }{
+		"a prompt comes":  {during: `above\nGo on? `, program: "wc", until: "Go on", want: "first\nabove\nGo on? "},
+		"a bar grows":     {before: "10%", during: " 20%", program: "wc", want: "first\n10%"},
+		"a prompt is met": {before: "Go on? ", during: `yes\n`, program: "tail", want: "first\nGo on? yes\n"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			f, host := oneHost(t, testbed.Options{})
+			// The job prints in the middle of a read: after wc has counted, or before tail reads.
+			const letItPrint = `if rm ~/armed 2>/dev/null; then
+				was=$(cat log.* unfinished.o); : >~/go
+				until now=$(cat log.* unfinished.o); [ ${#now} -gt $((${#was} + 3)) ]; do sleep 0.01; done
+			fi`
+			must(t, host.WriteFile(".bashrc", "PATH=$HOME:$PATH\n"))
+			must(t, testbed.WriteScript(host.Home+"/"+c.program, map[string]string{
+				"wc": `/usr/bin/wc "$@"; ` + letItPrint, "tail": letItPrint + `; /usr/bin/tail "$@"`,
+			}[c.program]))
+			id := spawnJob(t, f, fleet.SpawnRequest{
+				Command: `printf 'first\n%s' "$BEFORE"; until [ -e go ]; do sleep 0.01; done; printf %b "$DURING"; read -r _`,
+				Env:     map[string]string{"BEFORE": c.before, "DURING": c.during},
+			})
+			awaitText(t, f, id, cmp.Or(regexp.QuoteMeta(c.before), "first"))
+			must(t, host.WriteFile("armed", ""))
+			page := tailJob(t, f, fleet.TailRequest{JobID: id, Until: c.until, Wait: jobPatience})
+			if got := streamText(page.Lines, "stdout"); got != c.want || homeFile(host, "go") != "" {
+				t.Errorf("got %q, want %q", got, c.want)
+			}
+		})
 	}
 }
 

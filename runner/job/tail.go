@@ -163,6 +163,10 @@ func (p *pager) line(stored storedLine) Line {
 
 // unfinished are the excerpt's unfinished lines on the query's streams.
 func (p *pager) unfinished(excerpt Excerpt) []storedLine {
+	// Lines that came after the count may be those same lines, finished.
+	if len(excerpt.Stored) > 0 && p.cursor > excerpt.Total {
+		return nil
+	}
 	var lines []storedLine
 	for i, tag := range []byte{stdoutTag, stderrTag} {
 		line := storedLine{max(excerpt.Total, p.cursor) + 1 + int64(len(lines)), tag, []byte(excerpt.Unfinished[i])}

@@ -30,11 +30,11 @@ fi
 [ "$after" -ge 0 ] || after=$((total + after))
 [ -f dropped ] && dropped=1
 echo "$hm_state $total $dropped"
-# A line that changed during the count may not follow the lines counted.
+# Only what stood both before and after the count follows the lines counted.
 read_unfinished
-[ "$out" = "$earlier_out" ] || out=
-[ "$err" = "$earlier_err" ] || err=
-printf '%s\n' "$out" "$err"
+case $out in "$earlier_out"*) ;; *) earlier_out= ;; esac
+case $err in "$earlier_err"*) ;; *) earlier_err= ;; esac
+printf '%s\n' "$earlier_out" "$earlier_err"
 
 [ "$total" -gt 0 ] && [ "$after" -lt "$total" ] || exit 0
 while [ $# -gt 1 ] && first_of "$2" && [ "$first" -le $((after + 1)) ]; do shift; done

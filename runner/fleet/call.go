@@ -10,7 +10,7 @@ import (
 )
 
 // laneInputLimit is the most input that a script gets over a lane. A shell
-// reads its request byte by byte, so past this a direct channel is faster.
+// has to parse it as text, so past this a direct channel is faster.
 const laneInputLimit = 64 << 10
 
 // scriptOutputLimit is more than any script prints on a sound host.

@@ -3,6 +3,8 @@
 package fleet_test
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -80,6 +82,11 @@ func checkCommands(t *testing.T, f *fleet.Fleet, host *testbed.Host) {
 	must(t, err)
 	if got.Stdout != awkward+awkward+"\x00" || got.Stderr != awkward || *got.ExitCode != 255 {
 		t.Errorf("%+v", got)
+	}
+	long := strings.Repeat(awkward+"\x00\xe4", 10_000)
+	got, err = f.Exec(t.Context(), fleet.ExecRequest{Command: "sha256sum; exit 3 # \xe4", Stdin: long})
+	if err != nil || got.Stdout != fmt.Sprintf("%x  -\n", sha256.Sum256([]byte(long))) || *got.ExitCode != 3 {
+		t.Errorf("%+v, %v", got, err)
 	}
 	if got, err = f.Exec(t.Context(), fleet.ExecRequest{Command: "kill -KILL $$"}); err != nil || got.Signal != "KILL" || got.Stderr != "" {
 		t.Errorf("%+v, %v", got, err)

@@ -49,5 +49,16 @@ func Lane(mark string) string {
 	return Start(settings + script("processes.sh", "tree.sh", "lane.sh"))
 }
 
+// LaneRequest is what makes a lane run command. A shell reads a line one byte to
+// a system call, so a long one is announced, and then read by a program.
+func LaneRequest(command string) string {
+	const longLine = 8 << 10
+	line := Line(command)
+	if len(line) > longLine {
+		return "long\n" + line
+	}
+	return line
+}
+
 // defineNewline comes before anything that Line has touched.
 const defineNewline = `hm_nl=$(printf '\nx'); hm_nl=${hm_nl%x}; `

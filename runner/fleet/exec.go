@@ -97,14 +97,18 @@ func (c *call) execute(ctx context.Context, e execution) (runner.Result, error) 
 	result := e.capture.Result()
 	result.DurationMS = time.Since(started).Milliseconds()
 	c.outcome.Stdout, c.outcome.Stderr = result.Stdout, result.Stderr
+	// A command that printed has run, whatever its stderr resembles.
+	if err == nil && result.Stdout == "" {
+		err = request.StartFailure(exit.Status, result.Stderr)
+		// Only sudo's refusal needs the output beside it, to show whose it is.
+		if err != nil && !runner.HasCode(err, runner.SudoFailed) {
+			return runner.Result{}, err
+		}
+	}
 	if err != nil {
 		failure := *runner.AsError(err)
 		failure.Partial = &result
 		return runner.Result{}, &failure
-	}
-	// A command that printed has run, whatever its stderr resembles.
-	if err := request.StartFailure(exit.Status, result.Stderr); err != nil && result.Stdout == "" {
-		return runner.Result{}, err
 	}
 	result.ExitCode, result.Signal = &exit.Status, exit.Signal
 	c.outcome.ExitCode = result.ExitCode

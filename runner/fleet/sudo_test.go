@@ -104,4 +104,16 @@ func TestOutputThatQuotesSudoIsNoRefusal(t *testing.T) {
 		t.Errorf("%+v, %v", got, err)
 	}
 	awaitExit(t, f, spawnJob(t, f, fleet.SpawnRequest{Command: logLine + "; false", Sudo: true}), 1)
+	for command, status := range map[string]int{logLine + " >&2; false": 1, "PATH=/nowhere; sudo true": 127} {
+		if got, err := f.Exec(t.Context(), fleet.ExecRequest{Command: command, Sudo: true}); err != nil || *got.ExitCode != status {
+			t.Errorf("%s: %+v, %v", command, got, err)
+		}
+	}
+
+	// This one cannot be told from a refusal, and the error has to say so.
+	_, err := f.Exec(t.Context(), fleet.ExecRequest{Command: "echo step 1 >&2; echo 'sudo: a password is required' >&2; false", Sudo: true})
+	wantCode(t, err, runner.SudoFailed)
+	if failure := runner.AsError(err); !strings.Contains(failure.Hint, "the command has run") || !strings.HasPrefix(failure.Partial.Stderr, "step 1") {
+		t.Errorf("%+v", failure)
+	}
 }

@@ -125,16 +125,25 @@ func (inv Invocation) StartFailure(status int, stderr string) error {
 		return runner.Errorf(code, "cannot enter the working directory %s: %s; nothing ran", inv.Dir, reason).
 			WithHint("Give a directory that exists on the host; ~ is the remote home")
 	}
-	if inv.Sudo != nil && (status == 1 || status == 127) {
-		return sudoFailure(stderr)
+	switch {
+	case inv.Sudo == nil:
+		return nil
+	case status == 127 && strings.Contains(stderr, "hostmux: sudo is not installed"):
+		return runner.Errorf(runner.SudoFailed, "sudo failed: it is not installed").WithHint("Install sudo on the host, or leave out sudo")
+	case status == 1:
+		return inv.Sudo.refusal(stderr)
 	}
 	return nil
 }
 
-func sudoFailure(stderr string) error {
+// refusal goes by sudo's words, which a command that calls sudo itself can print too.
+func (s Sudo) refusal(stderr string) error {
 	// sudo's refusal is its last line or two, perhaps after a lecture.
 	lines := strings.Split(strings.TrimSpace(stderr), "\n")
 	lastWords := strings.Join(lines[max(len(lines)-2, 0):], "\n")
+	if s.Password == "" && strings.Contains(lastWords, "incorrect password attempt") {
+		return nil
+	}
 	const setPassword = "Set sudoPassword for this host in the config, or allow the command with NOPASSWD in sudoers"
 	for _, known := range []struct{ text, reason, hint string }{
 		{"incorrect password attempt", "it refused the configured password", "Correct sudoPassword in the config"},
@@ -142,11 +151,10 @@ func sudoFailure(stderr string) error {
 		{"is not in the sudoers file", "the account is not in sudoers", "Ask the host's operator for the right, or leave out sudo"},
 		{"is not allowed to execute", "sudoers does not allow this command", "Where sudoers names single commands, send one plain command, with no cwd or env"},
 		{"sudo: sorry, you must have a tty", "sudoers requires a terminal", "Turn off requiretty for this account"},
-		{"sudo: not found", "it is not installed", "Install sudo on the host, or leave out sudo"},
-		{"sudo: command not found", "it is not installed", "Install sudo on the host, or leave out sudo"},
 	} {
 		if strings.Contains(lastWords, known.text) {
-			return runner.Errorf(runner.SudoFailed, "sudo failed: %s", known.reason).WithHint("%s", known.hint)
+			return runner.Errorf(runner.SudoFailed, "sudo failed: %s", known.reason).
+				WithHint("%s. If the command calls sudo itself, the refusal may be that one's, and then the command has run", known.hint)
 		}
 	}
 	return nil

@@ -7,6 +7,10 @@ hm_end_tree_script=$1 hm_leader=$2
 shift 2
 IFS= read -r hm_password <&8
 exec 8<&-
+command -v sudo >/dev/null || {
+	echo "hostmux: sudo is not installed" >&2
+	exit 127
+}
 
 hm_sudo() {
 	if [ -z "$hm_password" ]; then

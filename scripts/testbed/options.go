@@ -77,7 +77,6 @@ type Sudo string
 const (
 	SudoNoPassword Sudo = "ALL=(ALL:ALL) NOPASSWD: ALL"
 	SudoPassword   Sudo = "ALL=(ALL:ALL) ALL"
-	SudoDenied     Sudo = "ALL=(ALL:ALL) !ALL"
 )
 
 // DefaultPassword is the password of a SudoPassword account that names none.

@@ -93,7 +93,7 @@ type execManyArguments struct {
 	Timeout     milliseconds `arg:"timeout_ms" range:"1:" help:"For each host"`
 	MaxJobs     int          `arg:"max_jobs" range:"1:" help:"Hosts at once"`
 	Batch       int          `arg:"batch" help:"Finish this many hosts before starting the next"`
-	MaxFailures *int         `arg:"max_failures" help:"Start no more hosts once this many failed"`
+	MaxFailures *int         `arg:"max_failures" help:"Start no more hosts once this many failed; use with batch"`
 	DryRun      bool         `arg:"dry_run" help:"Show each host's policy decision; run nothing"`
 }
 

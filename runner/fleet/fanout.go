@@ -82,7 +82,6 @@ func (f *Fleet) ExecMany(ctx context.Context, request ExecManyRequest) (FanOut, 
 		fleet: f, request: request, hosts: hosts, seed: maphash.MakeSeed(),
 		op:       ExecRequest{Command: request.Command, Dir: request.Dir, Sudo: request.Sudo}.operation(),
 		results:  make([]*HostResult, len(hosts)),
-		refused:  make([]bool, len(hosts)),
 		jobSlots: make(chan struct{}, min(cmp.Or(request.MaxJobs, defaultMaxJobs), len(hosts))),
 	}
 	if err := run.decide(ctx); err != nil {
@@ -131,7 +130,7 @@ func (r *roster) fanOutHosts(request ExecManyRequest) (hosts []*host, err error)
 }
 
 // A fanOutRun is an ExecMany under way. Each host has its own element of
-// results and refused.
+// results.
 type fanOutRun struct {
 	fleet   *Fleet
 	request ExecManyRequest
@@ -140,7 +139,6 @@ type fanOutRun struct {
 	seed    maphash.Seed
 
 	results  []*HostResult
-	refused  []bool
 	jobSlots chan struct{}
 
 	finished, failures atomic.Int64
@@ -156,7 +154,6 @@ func (r *fanOutRun) decide(ctx context.Context) error {
 		if runner.HasCode(err, runner.InvalidArgument) {
 			return err
 		}
-		r.refused[i] = err != nil
 		if r.request.DryRun {
 			r.results[i] = &HostResult{Host: h.Alias, Decision: &decision, Err: runner.AsError(err)}
 		} else if decision.Verdict == policy.MustAsk {
@@ -177,7 +174,7 @@ func (r *fanOutRun) decide(ctx context.Context) error {
 	r.op.approval = func() error { return answer }
 	if answer != nil && !errors.Is(answer, ErrApprovalPending) {
 		for _, h := range asking {
-			r.pass(ctx, h, nil) // The gate records the refusal.
+			r.runHost(ctx, h) // The gate records the refusal.
 		}
 	}
 	return answer
@@ -200,7 +197,9 @@ func (r *fanOutRun) start(ctx context.Context) {
 			}
 			running.Go(func() {
 				defer func() { <-window }()
-				r.runHost(ctx, i)
+				if r.results[i] = r.runHost(ctx, r.hosts[i]); r.results[i] != nil {
+					callerOf(ctx).report(Progress{Done: r.finished.Add(1), Total: int64(len(r.hosts)), Unit: "hosts"})
+				}
 			})
 		}
 		running.Wait()
@@ -220,39 +219,26 @@ func (r *fanOutRun) skips(ctx context.Context) bool {
 	return ctx.Err() != nil || r.request.Batch == 0 && r.stopped()
 }
 
-func (r *fanOutRun) runHost(ctx context.Context, i int) {
-	var unreachable error
-	if !r.refused[i] {
-		var release func()
-		if _, release, unreachable = r.fleet.hold(ctx, r.hosts[i]); unreachable == nil {
-			defer release()
-			select {
-			case r.jobSlots <- struct{}{}:
-				defer func() { <-r.jobSlots }()
-			case <-ctx.Done():
-			}
-			if r.skips(ctx) {
-				return
-			}
-		}
-	}
-	result := r.pass(ctx, r.hosts[i], unreachable)
-	if result.Failed() {
-		r.failures.Add(1)
-	}
-	r.results[i] = &result
-	callerOf(ctx).report(Progress{Done: r.finished.Add(1), Total: int64(len(r.hosts)), Unit: "hosts"})
-}
-
-// pass takes one host through the gate. A failure to connect is recorded there,
-// and not tried again.
-func (r *fanOutRun) pass(ctx context.Context, h *host, unreachable error) HostResult {
+// runHost takes one host through the gate, from its login on. It returns nil if
+// the run stopped before the host's turn.
+func (r *fanOutRun) runHost(ctx context.Context, h *host) *HostResult {
 	var stdout, stderr maphash.Hash
 	stdout.SetSeed(r.seed)
 	stderr.SetSeed(r.seed)
+	var hasSlot, skipped bool
 	result, err := gateHost(ctx, r.fleet, h, r.op, func(ctx context.Context, c *call) (runner.Result, error) {
-		if unreachable != nil {
-			return runner.Result{}, unreachable
+		_, release, err := r.fleet.hold(ctx, h)
+		if err != nil {
+			return runner.Result{}, err
+		}
+		defer release()
+		select {
+		case r.jobSlots <- struct{}{}:
+			hasSlot = true
+		case <-ctx.Done():
+		}
+		if skipped = r.skips(ctx); skipped {
+			return runner.Result{}, runner.Errorf(runner.Cancelled, "nothing ran: the run stopped before this host's turn")
 		}
 		capture := runner.NewCapture(h.MaxOutputBytes)
 		errorOutput := capture.Stderr
@@ -263,9 +249,19 @@ func (r *fanOutRun) pass(ctx context.Context, h *host, unreachable error) HostRe
 			capture, io.MultiWriter(capture.Stdout, &stdout), io.MultiWriter(errorOutput, &stderr), r.request.Timeout,
 		})
 	})
-	failure := runner.AsError(err)
-	if failure != nil && failure.Partial != nil {
-		result = *failure.Partial
+	// The next host gets the slot only once this one's failure is counted.
+	if hasSlot {
+		defer func() { <-r.jobSlots }()
 	}
-	return HostResult{Host: h.Alias, Result: result, Err: failure, digest: [2]uint64{stdout.Sum64(), stderr.Sum64()}}
+	if skipped {
+		return nil
+	}
+	out := &HostResult{Host: h.Alias, Result: result, Err: runner.AsError(err), digest: [2]uint64{stdout.Sum64(), stderr.Sum64()}}
+	if out.Err != nil && out.Err.Partial != nil {
+		out.Result = *out.Err.Partial
+	}
+	if out.Failed() {
+		r.failures.Add(1)
+	}
+	return out
 }

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -141,6 +142,31 @@ func TestDeadHostsDelayNoOther(t *testing.T) {
 	must(t, err)
 	if grouped := out.Group(); grouped.OKCount != 2 || grouped.FailedCount != 2 || out.Results[3].Stdout != "up\n" {
 		t.Errorf("%+v", grouped)
+	}
+}
+
+func TestAFanOutRecordsEachHostBeforeItsLogin(t *testing.T) {
+	t.Parallel()
+	bed := testbed.New(t)
+	host := bed.Add(testbed.Options{})
+	f := newFleet(t, bed, numbered(host, 4, map[int]string{1: fmt.Sprintf(`"port": %d, "connectTimeout": 600`, bed.SilentPort())}))
+	recorded := func(status history.Status) int {
+		entries, err := f.History().Query(t.Context(), history.Filter{Status: status})
+		must(t, err)
+		return len(entries)
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	var run sync.WaitGroup
+	defer run.Wait()
+	defer cancel()
+	run.Go(func() {
+		_, _ = f.ExecMany(ctx, fleet.ExecManyRequest{Hosts: "*", Command: "echo >>ran; until [ -e go ]; do sleep 0.01; done; false", MaxJobs: 1, MaxFailures: 1})
+	})
+	eventually(t, "all four are under way", func() bool { return recorded(history.Running) == 4 })
+	must(t, host.WriteFile("go", ""))
+	eventually(t, "one has failed, and two are skipped", func() bool { return recorded(history.Error) == 3 })
+	if ran := homeFile(host, "ran"); ran != "\n" || recorded(history.Running) != 1 {
+		t.Errorf("ran %q, and %d are under way", ran, recorded(history.Running))
 	}
 }
 

@@ -23,20 +23,26 @@ type failure struct {
 // explain turns a failed login into its cause, hop and fix.
 func (r *route) explain(a *attempt) *runner.Error {
 	f := failure{route: r, attempt: a, jump: r.failedJump(a)}
-	log := &a.log
+	err := f.cause()
+	err.Jump = f.jump
+	return err
+}
+
+func (f failure) cause() *runner.Error {
+	log := &f.log
 	switch {
 	case log.containing("Bad configuration option", "bad configuration options", "Bad owner or permissions on", "command-line line ", "command-line: ") != "":
-		return runner.Errorf(runner.InvalidConfigShape, "ssh rejects its configuration for %s%s", r.name(), quoted(log.first())).
-			WithHint(`Correct that in ssh config or "sshOptions"; `+"`ssh -G %s`"+` checks it`, r.host)
+		return runner.Errorf(runner.InvalidConfigShape, "ssh rejects its configuration for %s%s", f.name(), quoted(log.first())).
+			WithHint(`Correct that in ssh config or "sshOptions"; `+"`ssh -G %s`"+` checks it`, f.host)
 	case log.containing("No user exists for uid") != "":
 		return runner.Errorf(runner.MissingSSHUser, "ssh will not run under a local account that has no name%s", quoted(log.first())).
 			WithHint("Add the account to /etc/passwd, or run hostmux as one that is there")
 	case log.containing("REVOKED HOST KEY", "revoked by file") != "",
 		log.containing("IDENTIFICATION HAS CHANGED") != "" && log.containing("Host key verification failed") != "":
 		return f.changedKey()
-	case log.containing("Host key verification failed") != "", isHostKeyPrompt(a.prompts.refused):
+	case log.containing("Host key verification failed") != "", isHostKeyPrompt(f.prompts.refused):
 		return f.unknownKey()
-	case log.containing("Permission denied (", "Too many authentication failures", "Authentication failed") != "", a.prompts.refused != "":
+	case log.containing("Permission denied (", "Too many authentication failures", "Authentication failed") != "", f.prompts.refused != "":
 		return f.denied()
 	}
 	return f.unreachable()
@@ -53,10 +59,13 @@ func (r *route) failedJump(a *attempt) string {
 	if !proxyEnded && !a.timedOut && a.prompts.refused == "" {
 		return ""
 	}
-	if !r.drivesJumps() {
-		return strings.Join(jumps, " or ")
+	if r.drivesJumps() {
+		return jumps[a.jumpsPassed]
 	}
-	return jumps[a.jumpsPassed]
+	if a.log.forwardingFailure() != "" {
+		return "" // The jump host let us in, though it left no mark.
+	}
+	return strings.Join(jumps, " or ")
 }
 
 // hop names the machine at fault.
@@ -167,10 +176,7 @@ func (f failure) unreachable() *runner.Error {
 		return runner.Errorf(runner.HostUnreachable, "cannot reach %s: %s%s", f.hop(), cause, quoted(said))
 	}
 	log := &f.log
-	if said := log.containing("open failed: ", "forwarding failed", "forwarding request failed"); said != "" {
-		if !f.drivesJumps() {
-			f.jump = "" // The jump host let us in, though it left no mark.
-		}
+	if said := log.forwardingFailure(); said != "" {
 		return fail("the jump host could not connect to it", said).
 			WithHint("Check its address and port as the jump host sees them, and AllowTcpForwarding there")
 	}

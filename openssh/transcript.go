@@ -104,3 +104,8 @@ func quoted(said string) string {
 	}
 	return " (ssh: " + strings.TrimSuffix(strings.TrimPrefix(said, "ssh: "), ".") + ")"
 }
+
+// forwardingFailure is where a jump host says that it could not reach the next.
+func (t *transcript) forwardingFailure() string {
+	return t.containing("open failed: ", "forwarding failed", "forwarding request failed")
+}

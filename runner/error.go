@@ -14,6 +14,9 @@ type Error struct {
 	Hint    string
 	// Partial holds what a command had printed before it failed.
 	Partial *Result
+	// Jump is the jump host on which a login failed. It lists several if the
+	// transport cannot tell which.
+	Jump string
 
 	cause error
 }

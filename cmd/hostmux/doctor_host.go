@@ -58,13 +58,11 @@ func hostKeyPassed() finding { return passed("host key", "accepted") }
 // traceFailure tells from one login's failure how far it came. Trying each hop
 // on its own would repeat a failed authentication.
 func traceFailure(h fleet.HostInfo, jumps []string, err *runner.Error) []finding {
-	for i, jump := range jumps {
-		if strings.Contains(err.Message, "jump host "+jump+" on the way") {
-			return append(hopsPassed(jumps[:i]), failure("hop", err))
-		}
+	if i := slices.Index(jumps, err.Jump); i >= 0 {
+		return append(hopsPassed(jumps[:i]), failure("hop", err))
 	}
 	// Where the transport cannot tell the hops apart, none of them has passed.
-	if h.Type != runner.SSH || strings.Contains(err.Message, " on the way") {
+	if h.Type != runner.SSH || err.Jump != "" {
 		return []finding{failure("login", err)}
 	}
 	switch err.Code {

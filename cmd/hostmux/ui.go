@@ -2,13 +2,52 @@ package main
 
 import (
 	"context"
+	"errors"
+	"io/fs"
+	"os"
 	"sync"
 
 	"hostmux/cmd/hostmux/webui"
 	"hostmux/openssh"
+	"hostmux/runner"
 	"hostmux/runner/config"
 	"hostmux/runner/shell"
 )
+
+func (c configCommand) serveUI(ctx context.Context, a *app) error {
+	s, err := a.open(ctx)
+	if runner.HasCode(err, runner.NoConfigSource) || a.flags.ConfigFile != "" && runner.HasCode(err, runner.ConfigFileNotFound) && !exists(a.flags.ConfigFile) {
+		if err := a.writeStarter(ctx); err != nil {
+			return err
+		}
+		s, err = a.open(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	defer s.close()
+	server, err := s.startUI(c.Port)
+	if err != nil {
+		return err
+	}
+	s.WatchConfig()
+	a.out.line(plain, "The UI for %s is at\n\n  %s\n\nAnyone with that address can edit the config. Press Ctrl-C to stop.", s.Config().Source.Description, server.URL())
+	if !c.NoBrowser {
+		if err := server.OpenBrowser(); err != nil {
+			a.err.line(dim, "%s", runner.AsError(err).WithHint("Open the address yourself, or set BROWSER"))
+		}
+	}
+	<-ctx.Done()
+	return server.Close()
+}
+
+func exists(name string) bool {
+	path, err := config.ExpandPath(name)
+	if err == nil {
+		_, err = os.Lstat(path)
+	}
+	return !errors.Is(err, fs.ErrNotExist)
+}
 
 // startUI listens on the given port. With none it takes the default, or any
 // free one if that is busy.

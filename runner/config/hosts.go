@@ -42,7 +42,7 @@ func (l *loader) readHosts() error {
 		return l.readSSHPHosts()
 	}
 	entries := l.root.get("hosts").all()
-	if len(entries) > maxHosts {
+	if len(entries) > MaxHosts {
 		return l.tooManyHosts()
 	}
 	c.Hosts = make([]Host, 0, len(entries))

@@ -186,7 +186,7 @@ func readHistory(settings *node) History {
 
 func (l *loader) countHosts() error {
 	c := l.config
-	if len(c.Hosts) > maxHosts {
+	if len(c.Hosts) > MaxHosts {
 		return l.tooManyHosts()
 	}
 	// A Terminai file starts out empty, and so does the one that Init writes.
@@ -203,7 +203,7 @@ func (l *loader) countHosts() error {
 }
 
 func (l *loader) tooManyHosts() error {
-	return runner.Errorf(runner.TooLarge, "%s has more hosts than the limit of %d", l.source, maxHosts).
+	return runner.Errorf(runner.TooLarge, "%s has more hosts than the limit of %d", l.source, MaxHosts).
 		WithHint("Split the fleet between several servers")
 }
 

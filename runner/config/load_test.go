@@ -170,7 +170,7 @@ func TestErrors(t *testing.T) {
 		{`{"a":` + strings.Repeat("[", 64), runner.TooLarge, "64 levels"},
 		{strings.Repeat("[", maxConfigBytes), runner.TooLarge, "64 levels"},
 		{"{}" + strings.Repeat(" ", maxConfigBytes), runner.TooLarge, "8 MiB"},
-		{fleetOf(maxHosts + 1), runner.TooLarge, "10000"},
+		{fleetOf(MaxHosts + 1), runner.TooLarge, "10000"},
 	} {
 		t.Run(test.want, func(t *testing.T) {
 			_, err := Load(t.Context(), Options{JSON: test.config, ListAliases: func(file string) ([]string, error) {
@@ -279,7 +279,7 @@ func fleetOf(hosts int) string {
 
 func BenchmarkLoad(b *testing.B) {
 	sandbox(b)
-	for _, hosts := range []int{3, maxHosts} {
+	for _, hosts := range []int{3, MaxHosts} {
 		path := save(b, "fleet.json", fleetOf(hosts))
 		b.Run(fmt.Sprintf("%d hosts", hosts), func(b *testing.B) {
 			for b.Loop() {

@@ -75,7 +75,7 @@ func (l *loader) readHostsFile(name, text string) error {
 			return runner.Errorf(runner.InvalidHostName, "in %s, line %d is not one host: %s", name, number, quoteShort(line)).
 				WithHint("Write host, user@host or ssh://user@host:port, one on each line")
 		}
-		if c.Hosts = append(c.Hosts, host); len(c.Hosts) > maxHosts {
+		if c.Hosts = append(c.Hosts, host); len(c.Hosts) > MaxHosts {
 			return l.tooManyHosts()
 		}
 	}

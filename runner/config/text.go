@@ -16,7 +16,8 @@ import (
 const (
 	maxConfigBytes = 8 << 20
 	maxDepth       = 64
-	maxHosts       = 10000
+	// MaxHosts also bounds a fleet, with the hosts added at run time.
+	MaxHosts = 10000
 )
 
 // decodeText turns a file's bytes into UTF-8, as its BOM says.

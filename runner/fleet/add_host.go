@@ -18,9 +18,6 @@ import (
 	"hostmux/runner/policy"
 )
 
-// hostLimit is the most hosts that a fleet holds.
-const hostLimit = 10_000
-
 // An AddHostRequest names a destination that the config does not.
 type AddHostRequest struct {
 	// Host is a name, an address or an alias of ssh config, perhaps after "user@".
@@ -98,8 +95,8 @@ func (f *Fleet) prepareHost(ctx context.Context, r *roster, request AddHostReque
 	case existing != nil && existing.added == nil:
 		return nil, runner.Errorf(runner.PolicyDenied, "the config gives the name %s to a host, and it cannot be pointed elsewhere", settings.Alias).
 			WithHint("Choose another alias, or use the configured host as it is")
-	case existing == nil && len(r.hosts) >= hostLimit:
-		return nil, runner.Errorf(runner.TooLarge, "there are already %d hosts, which is the limit", hostLimit).WithHint("Reuse an alias")
+	case existing == nil && len(r.hosts) >= config.MaxHosts:
+		return nil, runner.Errorf(runner.TooLarge, "there are already %d hosts, which is the limit", config.MaxHosts).WithHint("Reuse an alias")
 	}
 
 	twins, err := r.hostsAt(ctx, resolver, address)

@@ -3,6 +3,7 @@
 package openssh
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -135,7 +136,7 @@ func TestKeyboardInteractive(t *testing.T) {
 	host := bed.Add(testbed.Options{User: "ann", Password: "secret", NoKey: true,
 		SSHDConfig: []string{"UsePAM yes", "KbdInteractiveAuthentication yes", "PasswordAuthentication no"}})
 	if strings.Contains(host.Log(), "Unsupported option UsePAM") {
-		t.Skip("this sshd was built without PAM")
+		testbed.Check(t, fmt.Errorf("%w: this sshd was built without PAM", testbed.ErrUnavailable))
 	}
 	target := withoutKeys(t, bed, host)
 	target.Password = "secret"

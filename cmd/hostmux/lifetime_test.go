@@ -51,7 +51,8 @@ func TestEndedServerLeavesNothing(t *testing.T) {
 	for _, ending := range []string{"EOF", "EPIPE", "SIGINT", "SIGTERM", "SIGHUP", "SIGKILL"} {
 		t.Run(ending, func(t *testing.T) {
 			if sig, ok := signals[ending]; ok && signal.Ignored(sig) {
-				t.Skipf("the tests were started with %s ignored, and the server would inherit that", ending)
+				// The server would inherit an ignored signal, but not a caught one.
+				signal.Notify(make(chan os.Signal, 1), sig)
 			}
 			server := shared.command("--ssh-config", bed.SSHConfig, "--ssh-hosts", "web", "--allow-write")
 			server.Env = append(slices.Clip(server.Env), bed.Marker())

@@ -4,6 +4,7 @@ package shell
 
 import (
 	"math/rand/v2"
+	"os"
 	"os/exec"
 	"strings"
 	"testing"
@@ -32,7 +33,7 @@ func TestAnyBytesSurviveRealShells(t *testing.T) {
 		for _, locale := range []string{"C", "C.UTF-8"} {
 			t.Run(shell+" in "+locale, func(t *testing.T) {
 				words := strings.Fields(shell)
-				if _, err := exec.LookPath(words[0]); err != nil {
+				if _, err := exec.LookPath(words[0]); err != nil && os.Getenv("CI") != "true" {
 					t.Skipf("%s is missing; scripts/test gets it", words[0])
 				}
 				cmd := exec.CommandContext(t.Context(), words[0], append(words[1:], "-c", strings.Replace(Boot("mark"), "exec sh", "exec "+shell, 1))...)

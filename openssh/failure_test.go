@@ -5,6 +5,7 @@ package openssh
 import (
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -21,7 +22,12 @@ func TestFailuresNameTheirHop(t *testing.T) {
 	host := bed.Add(testbed.Options{Alias: "web"})
 	bed.Add(testbed.Options{Alias: "locked", NoKey: true, SSHConfig: []string{"LogLevel QUIET"}})
 	wrongKeys := writeFile(t, filepath.Join(bed.Dir, "wrong"), "* "+bed.Key.Public+"\n")
+	known, err := os.ReadFile(bed.KnownHosts)
+	must(t, err)
+	revokedKeys := writeFile(t, filepath.Join(bed.Dir, "revoked"), "@revoked "+string(known))
 	for alias, lines := range map[string][]string{
+		"revoked":  {"UserKnownHostsFile " + revokedKeys},
+		"nameless": {"AddressFamily inet6"}, // Its IPv4 address then fails to resolve, with no DNS query.
 		"closed":   {fmt.Sprint("Port ", bed.ClosedPort())},
 		"stranger": {"UserKnownHostsFile /dev/null", "StrictHostKeyChecking ask", "BatchMode no"},
 		"changed":  {"UserKnownHostsFile " + wrongKeys},
@@ -37,6 +43,9 @@ func TestFailuresNameTheirHop(t *testing.T) {
 	}{
 		{"closed", "none", runner.HostUnreachable, "the connection was refused"},
 		{"ancient", "none", runner.HostUnreachable, "no algorithm"},
+		{"nameless", "none", runner.HostUnreachable, "its name does not resolve"},
+		{"revoked", "none", runner.HostKeyChanged, "has been revoked"},
+		{"web", "nameless", runner.HostUnreachable, "jump host nameless on the way to web: its name does not resolve"},
 		{"closed", "web", runner.HostUnreachable, "behind web): the jump host could not connect"},
 		{"locked", "web", runner.AuthFailed, "behind web): no key was accepted"},
 		{"stranger", "web", runner.HostKeyUnknown, "behind web) is not known"},

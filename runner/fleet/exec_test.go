@@ -139,8 +139,7 @@ func notedPIDs(host *testbed.Host, name string) (pids []int) {
 // it ends and that what an earlier command left running does not.
 func checkInterruption(t *testing.T, f *fleet.Fleet, host *testbed.Host, request fleet.ExecRequest) {
 	t.Helper()
-	stdoutOf(t, f, "rm -f tree earlier; sleep 600 >/dev/null 2>&1 & echo $! >earlier")
-	stdoutOf(t, f, "while sleep 0.05; do echo chatter; done & echo $! >>earlier")
+	leaveRunning(t, f)
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	done := make(chan error, 1)
@@ -153,6 +152,19 @@ func checkInterruption(t *testing.T, f *fleet.Fleet, host *testbed.Host, request
 	cancel()
 	err := <-done
 	wantCode(t, err, runner.Cancelled)
+	checkOnlyTheTreeEnded(t, f, host, err)
+}
+
+// leaveRunning starts a quiet process and a noisy one, and notes their ids in
+// the file "earlier".
+func leaveRunning(t *testing.T, f *fleet.Fleet) {
+	t.Helper()
+	stdoutOf(t, f, "rm -f tree earlier; sleep 600 >/dev/null 2>&1 & echo $! >earlier")
+	stdoutOf(t, f, "while sleep 0.05; do echo chatter; done & echo $! >>earlier")
+}
+
+func checkOnlyTheTreeEnded(t *testing.T, f *fleet.Fleet, host *testbed.Host, err error) {
+	t.Helper()
 	if partial := runner.AsError(err).Partial; partial == nil || partial.Stdout != "early\n" {
 		t.Errorf("partial output: %+v", partial)
 	}
@@ -169,24 +181,20 @@ func checkInterruption(t *testing.T, f *fleet.Fleet, host *testbed.Host, request
 	}
 }
 
-func TestTimeoutKeepsPartialOutput(t *testing.T) {
+func TestTimeoutEndsTheTreeAndKeepsPartialOutput(t *testing.T) {
 	t.Parallel()
 	bed := testbed.New(t)
 	host := bed.Add(testbed.Options{})
+	var f *fleet.Fleet
 	var err error
-	// A loaded machine may need longer to get as far as the sleep.
-	for limit := 1000; !strings.HasSuffix(homeFile(host, "tree"), "\n") && limit < 60_000; limit *= 2 {
-		f := newFleet(t, bed, entry(host, fmt.Sprint(`"timeout": `, limit)))
-		_, err = f.Exec(t.Context(), fleet.ExecRequest{Command: "echo early; echo $$ >tree; sleep 600; : >late"})
+	// A loaded machine may need longer to grow the tree.
+	for limit := 1000; len(notedPIDs(host, "tree")) < 4 && limit < 60_000; limit *= 2 {
+		f = newFleet(t, bed, entry(host))
+		leaveRunning(t, f)
+		_, err = f.Exec(t.Context(), fleet.ExecRequest{Command: stubbornTree, Timeout: time.Duration(limit) * time.Millisecond})
 		wantCode(t, err, runner.CommandTimeout, fmt.Sprint(limit, " ms"))
 	}
-	if got := runner.AsError(err).Partial.Stdout; got != "early\n" {
-		t.Errorf("partial output %q", got)
-	}
-	eventually(t, "the command has ended", func() bool { return !testbed.Running(notedPIDs(host, "tree")[0]) })
-	if homeFile(host, "late") != "(absent)" {
-		t.Error("the command went on")
-	}
+	checkOnlyTheTreeEnded(t, f, host, err)
 }
 
 func TestLoginShell(t *testing.T) {

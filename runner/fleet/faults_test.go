@@ -91,7 +91,8 @@ func TestFaults(t *testing.T) {
 		},
 	} {
 		for operation, play := range map[string]func(faultScene){
-			"command": faultyCommand, "write": faultyWrite, "upload": faultyUpload, "download": faultyDownload, "job": faultyJob,
+			"command": faultyCommand, "write": faultyWrite, "edit": faultyEdit,
+			"upload": faultyUpload, "download": faultyDownload, "job": faultyJob,
 		} {
 			t.Run(name+"/"+operation, func(t *testing.T) {
 				t.Parallel()
@@ -195,6 +196,15 @@ func (s faultScene) replace(directory string, put func(content string) error) {
 func faultyWrite(s faultScene) {
 	s.replace(s.host.Home+"/data", func(content string) error {
 		_, err := s.fleet.Write(s.Context(), fleet.WriteRequest{Path: "data/file", Content: content})
+		return err
+	})
+}
+
+func faultyEdit(s faultScene) {
+	must(s, s.host.WriteFile("data/file", "first"))
+	s.replace(s.host.Home+"/data", func(content string) error {
+		content = content[:min(len(content), 8<<20)] // An edit has a lower limit.
+		_, err := s.fleet.Edit(s.Context(), fleet.EditRequest{Path: "data/file", OldText: homeFile(s.host, "data/file"), NewText: content})
 		return err
 	})
 }

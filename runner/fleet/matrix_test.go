@@ -66,6 +66,7 @@ func TestCompatibility(t *testing.T) {
 			checkCommands(t, f, host)
 			checkFiles(t, f, work)
 			checkJobAndTransfer(t, f, work, local)
+			checkTerminal(t, f)
 			if !kind.options.ReadOnlyHome {
 				checkInterruption(t, f, host, fleet.ExecRequest{})
 			}
@@ -172,5 +173,14 @@ func checkJobAndTransfer(t *testing.T, f *fleet.Fleet, work, local string) {
 	answer, _ := os.ReadFile(local + "/back/answer")
 	if target, _ := os.Readlink(local + "/back/start"); string(answer) != "é 'x'\n" || target != "run" {
 		t.Errorf("the answer is %q, and the link leads to %q", answer, target)
+	}
+}
+
+func checkTerminal(t *testing.T, f *fleet.Fleet) {
+	id := spawnJob(t, f, fleet.SpawnRequest{Command: `test -t 0 && printf '\033[1mname?\033[0m '; read -r name; echo "hello $name"; exit 3`, Terminal: true})
+	awaitText(t, f, id, `name\? $`)
+	sendInput(t, f, fleet.SendStdinRequest{JobID: id, Data: "you", Newline: true})
+	if screen := screenOf(awaitExit(t, f, id, 3)); !strings.HasSuffix(screen, "name? you\nhello you") {
+		t.Errorf("the screen is %q", screen)
 	}
 }

@@ -35,6 +35,7 @@ func TestWSLHosts(t *testing.T) {
 			}
 			checkFiles(t, f, fake.Home("Ubuntu"))
 			checkJobAndTransfer(t, f, fake.Home("Ubuntu"), local)
+			checkTerminal(t, f)
 			_, err := f.Exec(t.Context(), fleet.ExecRequest{Command: "sleep 600", Timeout: 1e8})
 			wantCode(t, err, runner.CommandTimeout)
 			stdoutOf(t, f, "true")

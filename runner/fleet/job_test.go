@@ -136,6 +136,33 @@ func TestBriefJobsKeepOutputAndStatus(t *testing.T) {
 	}
 }
 
+func TestJobKeepsStreamsThatSpeakAtOnce(t *testing.T) {
+	t.Parallel()
+	const rounds = 400
+	var want strings.Builder
+	for i := range rounds {
+		fmt.Fprintln(&want, i+1)
+	}
+	for name, options := range map[string]testbed.Options{"dash": {Shell: "dash"}, "BusyBox": {BusyBox: true}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			f, _ := oneHost(t, options)
+			// The pause lets both loggers finish, so that they wake together.
+			id := spawnJob(t, f, fleet.SpawnRequest{Command: fmt.Sprintf("for i in $(seq %d); do echo $i; echo $i >&2; sleep 0.01; done", rounds)})
+			awaitExit(t, f, id, 0)
+			lines := allLines(t, f, id)
+			for i, line := range lines {
+				if line.LineNo != int64(i+1) {
+					t.Fatalf("line %d is %+v", i+1, line)
+				}
+			}
+			if streamText(lines, "stdout") != want.String() || streamText(lines, "stderr") != want.String() {
+				t.Errorf("%d lines of %d: %v", len(lines), 2*rounds, lines)
+			}
+		})
+	}
+}
+
 func TestTailPagesFiltersAndWaits(t *testing.T) {
 	t.Parallel()
 	f, host := oneHost(t, testbed.Options{Relay: true})

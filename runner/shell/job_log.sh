@@ -3,8 +3,10 @@
 #
 # No portable filter passes on an unfinished line, so each read of the pipe is
 # a chunk with processes of its own. The two streams take turns by a token in
-# the pipe "turn", which holds the next line's number, and the first line's
-# number and the size of the current segment.
+# the pipe "turn". It is one byte, since two shells that read at once would each
+# get part of a longer one. Its holder reads the pipe "position": the next line's
+# number, and the first line's number and the size of the current segment. Unlike
+# files, pipes still work on a full disk.
 
 hm_append='
 function store(tag, text) {
@@ -46,8 +48,9 @@ END {
 }'
 
 hm_take_turn() {
-	read -r hm_number hm_first hm_size <&9
-	hm_turn=$(awk -v stream="$1" -v last="$2" -v number="$hm_number" -v first="$hm_first" -v size="$hm_size" \
+	read -r _ <&9
+	read -r hm_number hm_first hm_size <&7
+	hm_position=$(awk -v stream="$1" -v last="$2" -v number="$hm_number" -v first="$hm_first" -v size="$hm_size" \
 		-v width="$hm_width" -v segment_bytes="$hm_segment_bytes" "$hm_append" "chunk.$1") || hm_recover
 	set -- log.*
 	if [ $# -gt "$hm_segment_limit" ]; then
@@ -55,19 +58,20 @@ hm_take_turn() {
 		true >dropped
 		rm -f "$1"
 	fi
-	echo "$hm_turn" >&9
+	echo "$hm_position" >&7
+	echo >&9
 }
 
 # A full disk may have cut a line short, so the log goes on in a new segment.
 hm_recover() {
 	true >dropped
-	hm_turn="$hm_number $hm_number 0"
+	hm_position="$hm_number $hm_number 0"
 	set -- log.*
 	shift $(($# - 1))
 	[ -f "$1" ] || return
 	hm_number=$((1${1#log.} - 1000000000000 + $(wc -l <"$1")))
 	[ "$1" = "$(printf log.%012d $hm_number)" ] && true >"$1"
-	hm_turn="$hm_number $hm_number 0"
+	hm_position="$hm_number $hm_number 0"
 }
 
 hm_log() {

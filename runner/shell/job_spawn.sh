@@ -15,7 +15,7 @@ hm_prepare() (
 		exit 1
 	}
 	chmod 700 "$1" && mkdir "$1/$hm_name" && cd "$1/$hm_name" || exit
-	mkfifo stdin stdout stderr inbox turn && printf '%s\n' "$hm_record" >record && exit
+	mkfifo stdin stdout stderr inbox turn position && printf '%s\n' "$hm_record" >record && exit
 	rm -rf "${1:?}/$hm_name"
 	exit 1
 )

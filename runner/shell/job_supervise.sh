@@ -7,7 +7,7 @@
 hm_job=$1 hm_detach=$2 hm_has_functions=$3 hm_width=$4 hm_segment_bytes=$5 hm_segment_limit=$6
 hm_become=$7 hm_launcher=$8
 [ "$PPID" = "$hm_launcher" ] || exit
-exec 8<>"$hm_job/inbox" 9<>"$hm_job/turn"
+exec 7<>"$hm_job/position" 8<>"$hm_job/inbox" 9<>"$hm_job/turn"
 trap : HUP INT QUIT TERM
 
 hm_helper() {
@@ -50,7 +50,8 @@ hm_publish() {
 }
 
 hm_find_birth $$
-echo 1 1 0 >&9
+echo 1 1 0 >&7
+echo >&9
 hm_feed &
 hm_log stdout o &
 hm_loggers=$!
@@ -59,7 +60,7 @@ hm_loggers="$hm_loggers $!"
 hm_tidy &
 
 (
-	exec 3<&0 <"$hm_job/stdin" >"$hm_job/stdout" 2>"$hm_job/stderr" 8>&- 9>&-
+	exec 3<&0 <"$hm_job/stdin" >"$hm_job/stdout" 2>"$hm_job/stderr" 7>&- 8>&- 9>&-
 	# In a group of its own, the command's "kill 0" spares the supervisor.
 	exec $hm_detach sh -c "$hm_become" sh "$hm_has_functions" "$hm_job" "$hm_birth" "$hm_launcher"
 )

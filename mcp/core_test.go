@@ -207,6 +207,7 @@ func TestJobsAndTunnels(t *testing.T) {
 	c.ok("ssh_signal", job+`, "wait_ms": 30000}`, "exited with status 143")
 	c.ok("ssh_remove_job", job+"}")
 
+	testbed.NeedTerminal(t)
 	terminal := start("ssh_spawn", commandOf(`test -t 0 && printf '\033[1mbold\033[0m'; sleep 600`, `"pty": true`))
 	c.ok("ssh_tail", terminal+`, "until": "bold"}`, "[screen]\nbold")
 

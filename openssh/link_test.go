@@ -180,7 +180,7 @@ func TestCloseUnblocksReaders(t *testing.T) {
 
 func TestTerminal(t *testing.T) {
 	t.Parallel()
-	testbed.NeedRoot(t, "a terminal")
+	testbed.NeedTerminal(t)
 	inBothModes(t, newBed(t).Add(testbed.Options{}).Target(), func(t *testing.T, target runner.Target) {
 		process, err := connect(t, target).Start(t.Context(), runner.Command{
 			Line: `stty size >&2; read -r a; echo "got $a $TERM"; exit 3`, Terminal: &runner.TerminalSize{Rows: 30, Columns: 100},

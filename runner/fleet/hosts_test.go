@@ -86,6 +86,7 @@ func TestSavedConfigTakesEffect(t *testing.T) {
 	if got := stdoutOf(t, f, "pwd"); got != first.Home+"\n" || first.Logins() != 1 {
 		t.Errorf("%q after %d logins", got, first.Logins())
 	}
+	testbed.NeedTerminal(t)
 	terminal := spawnJob(t, f, fleet.SpawnRequest{Command: "echo up; sleep 600", Terminal: true})
 	awaitText(t, f, terminal, "up")
 	save(app(second, fmt.Sprint(`"port": `, bed.ClosedPort())))

@@ -66,7 +66,10 @@ func TestCompatibility(t *testing.T) {
 			checkCommands(t, f, host)
 			checkFiles(t, f, work)
 			checkJobAndTransfer(t, f, work, local)
-			checkTerminal(t, f)
+			t.Run("terminal", func(t *testing.T) {
+				testbed.NeedTerminal(t)
+				checkTerminal(t, f)
+			})
 			if !kind.options.ReadOnlyHome {
 				checkInterruption(t, f, host, fleet.ExecRequest{})
 			}

@@ -14,6 +14,7 @@ import (
 
 func TestTerminals(t *testing.T) {
 	t.Parallel()
+	testbed.NeedTerminal(t)
 	f, host := oneHost(t, testbed.Options{Relay: true})
 	open := func(t *testing.T, command string) string {
 		if _, err := exec.LookPath(strings.Fields(command)[0]); err != nil {

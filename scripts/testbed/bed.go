@@ -49,11 +49,11 @@ func Check(t testing.TB, err error) {
 	}
 }
 
-// NeedRoot skips the test, or fails it in CI, unless it is Privileged.
-func NeedRoot(t testing.TB, feature string) {
+// NeedTerminal skips the test, or fails it in CI, where sshd cannot open one.
+func NeedTerminal(t testing.TB) {
 	t.Helper()
-	if !Privileged() {
-		Check(t, fmt.Errorf("%w: %s needs root and a mount namespace", ErrUnavailable, feature))
+	if os.Getuid() != 0 && nssWrapper() == "" {
+		Check(t, fmt.Errorf("%w: a terminal needs root, or the nss_wrapper that scripts/test supplies", ErrUnavailable))
 	}
 }
 

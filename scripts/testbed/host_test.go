@@ -93,7 +93,7 @@ func TestJumpAndAliases(t *testing.T) {
 
 func TestTerminal(t *testing.T) {
 	t.Parallel()
-	testbed.NeedRoot(t, "a terminal")
+	testbed.NeedTerminal(t)
 	out, err := testbed.New(t).Add(testbed.Options{}).Command("tty", "-tt").Output()
 	if err != nil || !strings.HasPrefix(string(out), "/dev/pts/") {
 		t.Errorf("got %q, %v", out, err)

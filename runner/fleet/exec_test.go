@@ -76,8 +76,13 @@ func TestExec(t *testing.T) {
 	})
 	t.Run("working directory", func(t *testing.T) {
 		must(t, os.Mkdir(filepath.Join(host.Home, "a b"), 0o755))
-		for dir, want := range map[string]string{"~": "", "~/a b": "/a b", "a b": "/a b", "~" + host.User + "/a b": "/a b"} {
-			if got := exec(fleet.ExecRequest{Command: "pwd", Dir: dir}); got.Stdout != host.Home+want+"\n" && (testbed.Privileged() || !strings.Contains(dir, host.User)) {
+		dirs := map[string]string{"~": "", "~/a b": "/a b", "a b": "/a b"}
+		// Without mounts, a session's ~name is the real account's home.
+		if testbed.Privileged() {
+			dirs["~"+host.User+"/a b"] = "/a b"
+		}
+		for dir, want := range dirs {
+			if got := exec(fleet.ExecRequest{Command: "pwd", Dir: dir}); got.Stdout != host.Home+want+"\n" {
 				t.Errorf("%s: %q", dir, got.Stdout)
 			}
 		}

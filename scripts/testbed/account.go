@@ -101,11 +101,7 @@ func (h *Host) accountFiles() ([]systemFile, error) {
 	passwd += "sshd:x:64901:65534::/run/sshd:/bin/false\nnobody:x:65534:65534::/nonexistent:/bin/false\n"
 	shadow += "nobody:*:19000::::::\n"
 	// sshd hands each terminal to this group, and only root may name another's.
-	terminalGroup := h.gid
-	if Privileged() {
-		terminalGroup = 5
-	}
-	group += fmt.Sprintf("tty:x:%d:\nnogroup:x:65534:\n", terminalGroup)
+	group += fmt.Sprintf("tty:x:%d:\nnogroup:x:65534:\n", h.gid)
 
 	sudoers := "Defaults env_reset, !fqdn, !lecture, !syslog, secure_path=" + systemPath + "\nroot ALL=(ALL:ALL) ALL\n"
 	if h.options.Sudo != "" {

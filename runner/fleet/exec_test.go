@@ -188,18 +188,22 @@ func checkOnlyTheTreeEnded(t *testing.T, f *fleet.Fleet, host *testbed.Host, err
 
 func TestTimeoutEndsTheTreeAndKeepsPartialOutput(t *testing.T) {
 	t.Parallel()
-	bed := testbed.New(t)
-	host := bed.Add(testbed.Options{})
-	var f *fleet.Fleet
+	f, host := oneHost(t, testbed.Options{})
 	var err error
 	// A loaded machine may need longer to grow the tree.
 	for limit := 1000; len(notedPIDs(host, "tree")) < 4 && limit < 60_000; limit *= 2 {
-		f = newFleet(t, bed, entry(host))
 		leaveRunning(t, f)
 		_, err = f.Exec(t.Context(), fleet.ExecRequest{Command: stubbornTree, Timeout: time.Duration(limit) * time.Millisecond})
 		wantCode(t, err, runner.CommandTimeout, fmt.Sprint(limit, " ms"))
 	}
 	checkOnlyTheTreeEnded(t, f, host, err)
+}
+
+func TestTheHostsTimeoutBindsACommand(t *testing.T) {
+	t.Parallel()
+	f, _ := oneHost(t, testbed.Options{}, `"timeout": 300`)
+	_, err := f.Exec(t.Context(), fleet.ExecRequest{Command: "sleep 600"})
+	wantCode(t, err, runner.CommandTimeout, "300 ms")
 }
 
 func TestLoginShell(t *testing.T) {

@@ -1,5 +1,7 @@
 package shell
 
+import "strconv"
+
 // Boot is the command line that gets a POSIX sh under any login shell, fish
 // and tcsh included. It prints mark on both streams, then runs one Line from
 // its input. The mark is printed in two halves, so that a forced command which
@@ -43,16 +45,24 @@ func Login(boot string) string {
 	return Start("hm_login " + Quote(boot))
 }
 
-// Lane is the line that turns a booted shell into a lane.
+// Lane is the input that turns a booted shell into a lane.
 func Lane(mark string) string {
 	settings := "hm_mark=" + Quote(mark) + " hm_worker=" + Quote(script("prelude.sh", "worker.sh")) + "\n"
-	return Start(settings + script("processes.sh", "tree.sh", "lane.sh"))
+	return inOneRead(Start(settings + script("processes.sh", "tree.sh", "lane.sh")))
+}
+
+// inOneRead has a booted shell run a long line of ASCII without reading it one
+// byte to a system call. Unlike head, dd never takes the request that follows;
+// the shell reads what dd leaves, which is all of it on a host that has no dd.
+func inOneRead(line string) string {
+	return "hm_most=$(dd bs=" + strconv.Itoa(len(line)-1) + " count=1 2>/dev/null); " +
+		`LC_ALL=C IFS= read -r hm_rest && eval "$hm_most$hm_rest"` + "\n" + line
 }
 
 // LaneRequest is what makes a lane run command. A shell reads a line one byte to
 // a system call, so a long one is announced, and then read by a program.
 func LaneRequest(command string) string {
-	const longLine = 8 << 10
+	const longLine = 2 << 10 // Reading this much takes as long as starting the program.
 	line := Line(command)
 	if len(line) > longLine {
 		return "long\n" + line

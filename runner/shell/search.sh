@@ -9,10 +9,14 @@ shift 4
 # The slash has grep and find follow a root that is a link.
 [ -d "$root" ] && root=${root%/}/
 
+{ said=$({ grep -rnHI --null -D skip --include="$include" "$@" "$root" | head -c "$limit" >&3; } 2>&1); } 3>&1
+status=$?
+[ "$said" ] || exit $status
+# The complaint is of some files, or else of the flags or the pattern.
 grep --null "$@" /dev/null 2>/dev/null
 if [ $? = 1 ]; then
-	grep -rnHI --null -D skip --include="$include" "$@" "$root" | head -c "$limit"
-	exit
+	printf '%s\n' "$said" >&2
+	exit $status
 fi
 echo | grep -q "$@"
 [ $? -le 1 ] || exit 2

@@ -2,7 +2,6 @@ package shell
 
 import (
 	"bytes"
-	"crypto/rand"
 	"strconv"
 	"strings"
 )
@@ -22,40 +21,6 @@ func ParseLines(stdout []byte, offset int) (content []byte, start int) {
 	header, content, _ := bytes.Cut(stdout, []byte("\n"))
 	count, _ := strconv.Atoi(string(bytes.TrimSpace(header))) // An empty file prints no count.
 	return content, -count
-}
-
-// A MultiRead reads several files in one go.
-type MultiRead struct {
-	Invocation
-	boundary string
-}
-
-// ReadMany prints at most limit bytes of each file.
-func ReadMany(paths []string, limit int) MultiRead {
-	boundary := rand.Text()
-	args := []Word{Text(boundary), Number(int64(limit))}
-	for _, path := range paths {
-		args = append(args, Path(path))
-	}
-	return MultiRead{fileTool(script("files.sh", "read_many.sh"), args...), boundary}
-}
-
-// A FilePart is one file's share of a MultiRead's output.
-type FilePart struct {
-	Content []byte
-	// Stderr is empty if the file was read.
-	Stderr string
-}
-
-// Parse returns a part for each file that the script got through.
-func (r MultiRead) Parse(stdout []byte, stderr string) []FilePart {
-	contents := bytes.Split(stdout, []byte(r.boundary))
-	messages := strings.Split(stderr, r.boundary)
-	parts := make([]FilePart, min(len(contents), len(messages))-1)
-	for i := range parts {
-		parts[i] = FilePart{contents[i], messages[i]}
-	}
-	return parts
 }
 
 // Snapshot prints a file's checksum and at most limit bytes of it.

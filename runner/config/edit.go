@@ -165,6 +165,7 @@ func (e editor) updateHost() error {
 			return err
 		}
 		hosts.Members[i].Name.Value = hujson.String(newName)
+		e.stopImporting(name)
 		if e.format == TerminaiFormat {
 			entry.set("name", hujson.String(newName))
 		}
@@ -185,16 +186,7 @@ func (e editor) removeHost() error {
 	if name == "" {
 		return nil
 	}
-	globs := e.root.list("sshHosts")
-	// Whatever imported this name would bring the host back, without its own rules.
-	remaining := slices.DeleteFunc(slices.Clone(globs), func(glob string) bool { return glob == name })
-	if e.isImportedBy(remaining, name) {
-		remaining = append(remaining, "!"+name)
-	}
-	imported := !slices.Equal(globs, remaining)
-	if imported {
-		e.root.setList("sshHosts", remaining)
-	}
+	imported := e.stopImporting(name)
 	if e.root.get(e.shape.byKey("hosts").name) == nil && imported {
 		return nil
 	}
@@ -205,9 +197,24 @@ func (e editor) removeHost() error {
 	hosts.unset(name)
 	// An empty sshHosts is what lets a config without hosts load.
 	if e.format == HostmuxFormat && len(hosts.Members) == 0 && e.AddHost == nil {
-		e.root.setList("sshHosts", remaining)
+		e.root.setList("sshHosts", e.root.list("sshHosts"))
 	}
 	return nil
+}
+
+// stopImporting is for a name that leaves the file: whatever imported it would
+// bring the host back, without its own rules.
+func (e editor) stopImporting(name string) (wasImported bool) {
+	globs := e.root.list("sshHosts")
+	remaining := slices.DeleteFunc(slices.Clone(globs), func(glob string) bool { return glob == name })
+	if e.isImportedBy(remaining, name) {
+		remaining = append(remaining, "!"+name)
+	}
+	if slices.Equal(globs, remaining) {
+		return false
+	}
+	e.root.setList("sshHosts", remaining)
+	return true
 }
 
 func (e editor) isImportedBy(globs []string, alias string) bool {

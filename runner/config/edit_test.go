@@ -221,6 +221,17 @@ func TestEditsNeverWidenByAccident(t *testing.T) {
 	equal(t, aliasesOf(apply(t, options, Edit{ImportAliases: []string{"web1", "Mail"}})), "web1,web2,Mail")
 }
 
+func TestARenamedHostIsNotImportedUnderItsOldName(t *testing.T) {
+	sandbox(t)
+	for _, globs := range []string{`"web*"`, `"web1", "web2"`} {
+		options := Options{
+			File:        save(t, "c.json", `{"sshHosts": [`+globs+`], "hosts": {"web1": {"type": "ssh", "host": "web1", "policy": "read-only"}}}`),
+			ListAliases: listing("web1", "web2"),
+		}
+		equal(t, aliasesOf(apply(t, options, Edit{UpdateHost: &HostEdit{Name: "web1", NewName: "shop"}})), "shop,web2")
+	}
+}
+
 // Whatever the comments and commas around its items, a list reads back as set.
 func TestListsInAnyLayout(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))

@@ -26,7 +26,7 @@ type origin struct {
 	// path is the file to read. Without one, text is the content for good.
 	path string
 	text []byte
-	// optional is true for sshp-ai's config, whose hosts file is enough.
+	// optional is true where sshp-ai's hosts file was found without its config.
 	optional bool
 	// format is assumed for a file whose keys do not tell.
 	format    Format
@@ -100,9 +100,11 @@ func discover() (origin, error) {
 		{path: project, via: "found in the working directory", format: HostmuxFormat, untrusted: true},
 		{path: UserFile(), via: "the user's config", format: HostmuxFormat},
 		{path: userPath("terminai", "config.json"), via: "Terminai's config", format: TerminaiFormat},
-		{path: userPath("sshp-ai", "config.json"), via: "sshp-ai's config", format: SSHPFormat, optional: true},
+		{path: userPath("sshp-ai", "config.json"), via: "sshp-ai's config", format: SSHPFormat},
 	} {
-		if exists(candidate.path) || candidate.optional && exists(defaultHostsFile()) {
+		found := exists(candidate.path)
+		candidate.optional = !found && candidate.format == SSHPFormat && exists(defaultHostsFile())
+		if found || candidate.optional {
 			candidate.name = candidate.path
 			return candidate, nil
 		}

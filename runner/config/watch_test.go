@@ -86,6 +86,22 @@ func TestWatchFollowsTheHostsFile(t *testing.T) {
 	equal(t, next(), "c")
 }
 
+func TestAVanishedSSHPConfigDoesNotLeadToTheDefaultHostsFile(t *testing.T) {
+	sandbox(t)
+	save(t, defaultHostsFile(), "production")
+	save(t, "few", "staging")
+	path := save(t, userPath("sshp-ai", "config.json"), `{"hosts_file": "few"}`)
+	next := watch(t, Options{})
+	must(t, os.Remove(path))
+	equal(t, next(), string(runner.ConfigFileNotFound))
+
+	if err := os.Symlink("on-a-missing-disk", path); err != nil {
+		t.Skip(err)
+	}
+	_, err := Load(t.Context(), Options{})
+	fails(t, err, runner.ConfigFileNotFound)
+}
+
 func TestWatchFollowsIncludedAliases(t *testing.T) {
 	sandbox(t)
 	main, included := save(t, "ssh_config", "Include included"), save(t, "included", "a")

@@ -20,7 +20,7 @@ func readLine(in *bufio.Reader) (line []byte, oversize bool, err error) {
 	for size := 0; ; {
 		var piece []byte
 		piece, err = in.ReadSlice('\n')
-		if size += len(bytes.TrimRight(piece, "\r\n")); size <= messageLimit {
+		if size += len(bytes.TrimSuffix(bytes.TrimSuffix(piece, []byte("\r\n")), []byte("\n"))); size <= messageLimit {
 			pieces = append(pieces, bytes.Clone(piece))
 		} else {
 			for _, held := range append(pieces, piece) {

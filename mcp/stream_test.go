@@ -140,6 +140,17 @@ func TestOversizeMessageIsRefusedUnderItsID(t *testing.T) {
 	contains(t, c.exchange(ping+"\n"), `"id":99,"result"`)
 }
 
+func TestOnlyTheEndOfALineIsFreeOfTheLimit(t *testing.T) {
+	t.Parallel()
+	isOversize := func(line string) bool {
+		_, oversize, err := readLine(bufio.NewReader(strings.NewReader(line)))
+		must(t, err)
+		return oversize
+	}
+	equal(t, isOversize(strings.Repeat("x", messageLimit)+"\r\n"), false)
+	equal(t, isOversize(strings.Repeat("\r", messageLimit)+"x\n"), true)
+}
+
 func TestPanicEndsOnlyItsCall(t *testing.T) {
 	t.Parallel()
 	var log strings.Builder

@@ -128,7 +128,7 @@ func ReadDocument(current *Config) (*Document, error) {
 	if err != nil {
 		return nil, err
 	}
-	if format == SSHPFormat {
+	if format == sshpFormat {
 		return nil, readOnly(sshpIsReadOnly)
 	}
 	document := &Document{Revision: revisionOf(content), Format: format, Hosts: []DocumentHost{}, SSHHosts: rawList(l.root.get("sshHosts"))}

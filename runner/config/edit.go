@@ -80,7 +80,7 @@ func checkImported(next *Config, aliases []string) error {
 }
 
 func refuse(code runner.Code, field, problem, hint string) error {
-	return &FieldError{Path: field, Field: field, Problem: problem, Err: runner.Errorf(code, "%s %s", field, problem).WithHint("%s", hint)}
+	return &FieldError{Field: field, Problem: problem, Err: runner.Errorf(code, "%s %s", field, problem).WithHint("%s", hint)}
 }
 
 // An editor changes one file's syntax tree.
@@ -99,7 +99,7 @@ func editContent(content []byte, current *Config, edit Edit) ([]byte, error) {
 	if err != nil {
 		return nil, runner.AsError(err)
 	}
-	if format == SSHPFormat {
+	if format == sshpFormat {
 		return nil, readOnly(sshpIsReadOnly)
 	}
 	e := editor{Edit: edit, current: current, format: format, shape: format.shape(), root: rootBlock(tree)}
@@ -136,7 +136,7 @@ func (e editor) addHost() error {
 		return err
 	}
 	entry := hosts.child(name)
-	if e.format == TerminaiFormat {
+	if e.format == terminaiFormat {
 		entry.set("name", hujson.String(name))
 	} else if isEmpty(fields.Type) {
 		fields.Type = new(string(runner.SSH))
@@ -166,7 +166,7 @@ func (e editor) updateHost() error {
 		}
 		hosts.Members[i].Name.Value = hujson.String(newName)
 		e.stopImporting(name)
-		if e.format == TerminaiFormat {
+		if e.format == terminaiFormat {
 			entry.set("name", hujson.String(newName))
 		}
 	}
@@ -196,7 +196,7 @@ func (e editor) removeHost() error {
 	}
 	hosts.unset(name)
 	// An empty sshHosts is what lets a config without hosts load.
-	if e.format == HostmuxFormat && len(hosts.Members) == 0 && e.AddHost == nil {
+	if e.format == hostmuxFormat && len(hosts.Members) == 0 && e.AddHost == nil {
 		e.root.setList("sshHosts", e.root.list("sshHosts"))
 	}
 	return nil

@@ -163,9 +163,9 @@ func sshpShape() *shape {
 
 func (f Format) shape() *shape {
 	switch f {
-	case TerminaiFormat:
+	case terminaiFormat:
 		return terminaiShape()
-	case SSHPFormat:
+	case sshpFormat:
 		return sshpShape()
 	default:
 		return hostmuxShape()
@@ -174,7 +174,7 @@ func (f Format) shape() *shape {
 
 // historyKey names the top-level object that holds the five history keys.
 func (f Format) historyKey() string {
-	if f == TerminaiFormat {
+	if f == terminaiFormat {
 		return "defaults"
 	}
 	return "history"
@@ -184,11 +184,11 @@ func (f Format) historyKey() string {
 func formatOfKey(key string) Format {
 	switch key {
 	case "hosts", "defaults":
-		return HostmuxFormat
+		return hostmuxFormat
 	case "connections", "global":
-		return TerminaiFormat
+		return terminaiFormat
 	case "hosts_file", "allow_write", "ssh_options", "read_only_verbs", "sshp":
-		return SSHPFormat
+		return sshpFormat
 	}
 	return ""
 }

@@ -26,9 +26,9 @@ type builtIn struct {
 
 func (f Format) defaults() builtIn {
 	switch f {
-	case TerminaiFormat:
+	case terminaiFormat:
 		return builtIn{toolset: Terminai, mode: policy.AllowList, timeoutMS: 30000}
-	case SSHPFormat:
+	case sshpFormat:
 		return builtIn{toolset: SSHP, mode: policy.ReadOnly, timeoutMS: 60000}
 	default:
 		return builtIn{toolset: PerHost, mode: policy.Open, timeoutMS: 60000, maxChars: 1000}
@@ -38,7 +38,7 @@ func (f Format) defaults() builtIn {
 func (l *loader) readHosts() error {
 	c := l.config
 	c.global = l.resolve(nil, runner.SSH, c.Source.Format.defaults())
-	if c.Source.Format == SSHPFormat {
+	if c.Source.Format == sshpFormat {
 		return l.readSSHPHosts()
 	}
 	entries := l.root.get("hosts").all()
@@ -55,7 +55,7 @@ func (l *loader) readHosts() error {
 func (l *loader) readHost(entry *node) Host {
 	format := l.config.Source.Format
 	kind := runner.SSH
-	if format == HostmuxFormat {
+	if format == hostmuxFormat {
 		if kind = runner.HostType(tiers{entry, l.root.get("defaults")}.first("type").asText()); kind == "" {
 			l.add(absent(entry, "type"), runner.MissingType, "is missing", `Set it, or defaults.type, to "ssh" or "wsl"`)
 		}

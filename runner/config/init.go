@@ -64,7 +64,7 @@ func Init(request InitRequest) error {
 		return err
 	}
 	listed := Options{ListAliases: func(string) ([]string, error) { return request.Aliases, nil }}
-	if _, err := newLoader(listed, origin{name: path, format: HostmuxFormat}).build(content); err != nil {
+	if _, err := newLoader(listed, origin{name: path, format: hostmuxFormat}).build(content); err != nil {
 		return err
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {

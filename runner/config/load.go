@@ -109,7 +109,7 @@ func (l *loader) parse(content []byte) (hujson.Value, Format, error) {
 		return tree, "", err
 	}
 	l.root = &node{}
-	validator{report: &l.report, lenient: format != HostmuxFormat, untrusted: l.origin.untrusted}.value(l.root, tree, format.shape())
+	validator{report: &l.report, lenient: format != hostmuxFormat, untrusted: l.origin.untrusted}.value(l.root, tree, format.shape())
 	return tree, format, l.err()
 }
 
@@ -144,7 +144,7 @@ func (l *loader) describe(format Format) Source {
 	if l.origin.via != "" {
 		source.Description += " (" + l.origin.via + ")"
 	}
-	if format == SSHPFormat && source.ReadOnlyReason == "" {
+	if format == sshpFormat && source.ReadOnlyReason == "" {
 		source.ReadOnlyReason = sshpIsReadOnly
 	}
 	return source
@@ -190,7 +190,7 @@ func (l *loader) countHosts() error {
 		return l.tooManyHosts()
 	}
 	// A Terminai file starts out empty, and so does the one that Init writes.
-	if len(c.Hosts) > 0 || len(c.RuntimeHosts.Allow) > 0 || l.root.get("sshHosts") != nil || c.Source.Format == TerminaiFormat {
+	if len(c.Hosts) > 0 || len(c.RuntimeHosts.Allow) > 0 || l.root.get("sshHosts") != nil || c.Source.Format == terminaiFormat {
 		return nil
 	}
 	hint := "Add a host, or import aliases of your ssh config with sshHosts"

@@ -202,7 +202,7 @@ func TestTerminai(t *testing.T) {
 			"sandbox": {"name": "old", "host": "s", "port": null, "allowedCommands": ["*"], "colour": "red", "askCommands": ["rm"]},
 			"live": {"host": "l", "allowedCommands": ["uptime"], "disallowedCommands": ["*"]}}}`)
 	nas := c.Hosts[0]
-	equal(t, c.Source.Format, TerminaiFormat)
+	equal(t, c.Source.Format, terminaiFormat)
 	equal(t, c.Toolsets, []Toolset{Terminai})
 	equal(t, []string{nas.Alias, nas.Host, nas.User, nas.Key}, []string{"Lab NAS", "10.0.0.4", "root", filepath.Join(home, ".ssh", "nas")})
 	equal(t, []int{nas.Port, nas.MaxChars, int(nas.Timeout.Seconds())}, []int{2022, 0, 9})
@@ -302,7 +302,7 @@ func FuzzLoad(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, content []byte) {
 		// Being untrusted keeps a generated config away from local files.
-		from := origin{name: "input", format: HostmuxFormat, untrusted: true}
+		from := origin{name: "input", format: hostmuxFormat, untrusted: true}
 		c, err := newLoader(Options{ListAliases: listing("a", "b", "c,d")}, from).build(content)
 		if err != nil {
 			if coded := runner.AsError(err); coded.Code == runner.Internal || coded.Hint == "" {

@@ -92,9 +92,9 @@ type Format string
 
 // The formats.
 const (
-	HostmuxFormat  Format = "hostmux"
-	TerminaiFormat Format = "terminai"
-	SSHPFormat     Format = "sshp-ai"
+	hostmuxFormat  Format = "hostmux"
+	terminaiFormat Format = "terminai"
+	sshpFormat     Format = "sshp-ai"
 )
 
 // A Source says where a Config came from.

@@ -10,8 +10,6 @@ import (
 
 // A FieldError is a coded error about one value of a config or an edit.
 type FieldError struct {
-	// Path is the value's JSON path, such as hosts.web.tags[0].
-	Path string
 	// Field is hostmux's name for the setting in any format, such as "tags". It
 	// is "name" where a host's name is at fault.
 	Field string
@@ -87,7 +85,7 @@ func (r *report) err() error {
 		lines = append(lines, "and more")
 	}
 	return &FieldError{
-		Path: first.at.path(), Field: fieldOf(first), Problem: first.text,
+		Field: fieldOf(first), Problem: first.text,
 		Err: runner.Errorf(first.code, "in %s, %s", r.source, strings.Join(lines, "; ")).WithHint("%s", first.hint),
 	}
 }

@@ -27,7 +27,7 @@ func TestSchemaAgreesWithValidation(t *testing.T) {
 			var instance any
 			must(t, json.Unmarshal([]byte(text), &instance))
 			bySchema := resolved.Validate(instance)
-			_, _, byLoader := newLoader(Options{}, origin{format: HostmuxFormat}).parse([]byte(text))
+			_, _, byLoader := newLoader(Options{}, origin{format: hostmuxFormat}).parse([]byte(text))
 			if (bySchema == nil) != (byLoader == nil) {
 				t.Errorf("%s\nschema: %v\nloader: %v", text, bySchema, byLoader)
 			}
@@ -71,7 +71,7 @@ func TestManual(t *testing.T) {
 			walk(s.element)
 		}
 	}
-	for _, format := range []Format{HostmuxFormat, TerminaiFormat, SSHPFormat} {
+	for _, format := range []Format{hostmuxFormat, terminaiFormat, sshpFormat} {
 		walk(format.shape())
 	}
 

@@ -47,17 +47,17 @@ func locate(ctx context.Context, options Options) (origin, error) {
 		return origin{}, runner.Errorf(runner.ConflictingConfigSources, "%s cannot be combined", strings.Join(given, " and ")).
 			WithHint("Give only one of them")
 	case options.File != "":
-		return namedFile(options.File, "from --config", HostmuxFormat)
+		return namedFile(options.File, "from --config", hostmuxFormat)
 	case options.URL != "":
 		return fetch(ctx, options)
 	case options.JSON != "":
 		return origin{
-			name: "--config-json", text: []byte(options.JSON), format: HostmuxFormat,
+			name: "--config-json", text: []byte(options.JSON), format: hostmuxFormat,
 			readOnly: "the config was given inline with --config-json",
 		}, nil
 	case options.namesHosts():
 		return origin{
-			name: "command-line flags", text: []byte(`{"toolsets": ["core"]}`), format: HostmuxFormat,
+			name: "command-line flags", text: []byte(`{"toolsets": ["core"]}`), format: hostmuxFormat,
 			readOnly: "the hosts come from --ssh-hosts or --allow-connect, with no config file",
 		}, nil
 	}
@@ -85,7 +85,7 @@ type variable struct {
 }
 
 func configVariables() []variable {
-	return []variable{{"HOSTMUX_CONFIG", HostmuxFormat}, {"SSH_MCP_CONFIG", TerminaiFormat}, {"SSHP_AI_CONFIG", SSHPFormat}}
+	return []variable{{"HOSTMUX_CONFIG", hostmuxFormat}, {"SSH_MCP_CONFIG", terminaiFormat}, {"SSHP_AI_CONFIG", sshpFormat}}
 }
 
 func discover() (origin, error) {
@@ -97,13 +97,13 @@ func discover() (origin, error) {
 	// With no working directory the path is empty, which does not exist.
 	project, _ := filepath.Abs(ProjectFile)
 	for _, candidate := range []origin{
-		{path: project, via: "found in the working directory", format: HostmuxFormat, untrusted: true},
-		{path: UserFile(), via: "the user's config", format: HostmuxFormat},
-		{path: userPath("terminai", "config.json"), via: "Terminai's config", format: TerminaiFormat},
-		{path: userPath("sshp-ai", "config.json"), via: "sshp-ai's config", format: SSHPFormat},
+		{path: project, via: "found in the working directory", format: hostmuxFormat, untrusted: true},
+		{path: UserFile(), via: "the user's config", format: hostmuxFormat},
+		{path: userPath("terminai", "config.json"), via: "Terminai's config", format: terminaiFormat},
+		{path: userPath("sshp-ai", "config.json"), via: "sshp-ai's config", format: sshpFormat},
 	} {
 		found := exists(candidate.path)
-		candidate.optional = !found && candidate.format == SSHPFormat && exists(defaultHostsFile())
+		candidate.optional = !found && candidate.format == sshpFormat && exists(defaultHostsFile())
 		if found || candidate.optional {
 			candidate.name = candidate.path
 			return candidate, nil
@@ -185,7 +185,7 @@ func fetch(ctx context.Context, options Options) (origin, error) {
 			WithHint("Check the URL and the server's certificate, or save the file and pass it with --config")
 	}
 	return origin{
-		name: name, via: "from --config-url", text: text, format: HostmuxFormat, untrusted: true,
+		name: name, via: "from --config-url", text: text, format: hostmuxFormat, untrusted: true,
 		readOnly: "the config was fetched with --config-url",
 	}, nil
 }

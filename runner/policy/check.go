@@ -14,7 +14,7 @@ func Strictest(rules ...Rules) Rules {
 	sorted := slices.Clone(rules)
 	slices.SortStableFunc(sorted, func(a, b Rules) int { return cmp.Compare(a.Mode.looseness(), b.Mode.looseness()) })
 	combined := sorted[0]
-	combined.Also = slices.Concat(combined.Also, sorted[1:])
+	combined.also = slices.Concat(combined.also, sorted[1:])
 	return combined
 }
 
@@ -27,7 +27,7 @@ func (m Mode) looseness() int {
 // question, for PathGuard.
 func (r Rules) Check(op Operation) Decision {
 	decision := r.checkOwn(op)
-	for _, other := range r.Also {
+	for _, other := range r.also {
 		decision = stricter(decision, other.Check(op))
 	}
 	return decision
@@ -38,7 +38,7 @@ func (r Rules) Permits(kind Kind) bool {
 	if r.checkKind(kind).Verdict == Denied || (kind == Exec || kind == Spawn) && !r.runsCommands() {
 		return false
 	}
-	return !slices.ContainsFunc(r.Also, func(other Rules) bool { return !other.Permits(kind) })
+	return !slices.ContainsFunc(r.also, func(other Rules) bool { return !other.Permits(kind) })
 }
 
 func (r Rules) checkOwn(op Operation) Decision {

@@ -37,12 +37,12 @@ func (r Rules) PathAnchors() []string {
 
 // HasDeniedPaths reports whether a PathGuard of these rules can deny a path.
 func (r Rules) HasDeniedPaths() bool {
-	return len(r.DeniedPaths) > 0 || slices.ContainsFunc(r.Also, Rules.HasDeniedPaths)
+	return len(r.DeniedPaths) > 0 || slices.ContainsFunc(r.also, Rules.HasDeniedPaths)
 }
 
 func (r Rules) allDeniedPaths() []string {
 	all := slices.Clone(r.DeniedPaths)
-	for _, other := range r.Also {
+	for _, other := range r.also {
 		all = append(all, other.allDeniedPaths()...)
 	}
 	return all

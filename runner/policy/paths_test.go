@@ -38,7 +38,7 @@ func TestPathGuard(t *testing.T) {
 		{"~/unresolved", []string{"/any/home/unresolved/x"}, []string{"/any/home"}},
 		{"/", []string{"/", "/a"}, nil},
 	} {
-		guard := Rules{Also: []Rules{{DeniedPaths: []string{c.rule}}}}.PathGuard(resolved)
+		guard := Rules{also: []Rules{{DeniedPaths: []string{c.rule}}}}.PathGuard(resolved)
 		for _, path := range append(c.denied, c.allowed...) {
 			if got := guard.Check(path); (got.Err() != nil) != slices.Contains(c.denied, path) {
 				t.Errorf("rule %q, path %q: %s", c.rule, path, got.Reason)

@@ -41,8 +41,8 @@ type Rules struct {
 	// ReadOnlyVerbs, if not nil, is sshp-ai's read_only_verbs: the programs
 	// that take the place of the built-in read-only list.
 	ReadOnlyVerbs []string
-	// Also holds further rules that an operation must pass; see Strictest.
-	Also []Rules
+	// also holds further rules that an operation must pass; see Strictest.
+	also []Rules
 }
 
 // A Kind is what an operation does.

@@ -8,7 +8,6 @@ import (
 	"sync"
 
 	"hostmux/cmd/hostmux/webui"
-	"hostmux/openssh"
 	"hostmux/runner"
 	"hostmux/runner/config"
 	"hostmux/runner/shell"
@@ -53,7 +52,7 @@ func exists(name string) bool {
 // free one if that is busy.
 func (s *session) startUI(port *int) (*webui.Server, error) {
 	start := func(port int) (*webui.Server, error) {
-		return webui.Start(webui.Options{Fleet: s.Fleet, Port: port, ListAliases: openssh.Aliases, Logger: s.log})
+		return webui.Start(webui.Options{Fleet: s.Fleet, Port: port, Logger: s.log})
 	}
 	if port != nil {
 		return start(*port)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"hostmux/openssh"
 	"hostmux/runner"
 	"hostmux/runner/config"
 	"hostmux/runner/fleet"
@@ -154,10 +155,7 @@ func (s *Server) importableAliases(*http.Request) (aliasList, error) {
 	if err != nil {
 		return aliasList{}, runner.AsError(err)
 	}
-	if s.listAliases == nil {
-		return aliasList{}, runner.Errorf(runner.Unsupported, "aliases of ssh config cannot be imported here")
-	}
-	aliases, err := s.listAliases(cfg.SSHConfigFile)
+	aliases, err := openssh.Aliases(cfg.SSHConfigFile)
 	if err != nil {
 		return aliasList{}, err
 	}

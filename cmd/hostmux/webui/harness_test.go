@@ -50,7 +50,7 @@ func startSite(t *testing.T, home string, load config.Options) *site {
 	load.ListAliases = openssh.Aliases
 	s := &site{t: t, home: home, load: load}
 	var err error
-	s.Server, err = Start(Options{Fleet: s.openFleet(), ListAliases: openssh.Aliases})
+	s.Server, err = Start(Options{Fleet: s.openFleet()})
 	must(t, err)
 	t.Cleanup(func() { must(t, s.Close()) })
 	return s

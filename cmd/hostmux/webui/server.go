@@ -27,22 +27,18 @@ type Options struct {
 	Fleet *fleet.Fleet
 	// Port is any free one if zero.
 	Port int
-	// ListAliases lists the literal Host names of an ssh config, or of the
-	// user's where the name is empty.
-	ListAliases func(sshConfigFile string) ([]string, error)
 	// Logger may be nil.
 	Logger *slog.Logger
 }
 
 // A Server is a running web UI.
 type Server struct {
-	fleet       *fleet.Fleet
-	listAliases func(string) ([]string, error)
-	address     *net.TCPAddr
-	access      *access
-	http        *http.Server
-	cancel      context.CancelFunc
-	stopped     chan struct{}
+	fleet   *fleet.Fleet
+	address *net.TCPAddr
+	access  *access
+	http    *http.Server
+	cancel  context.CancelFunc
+	stopped chan struct{}
 }
 
 // Start listens on loopback, and serves until Close.
@@ -59,12 +55,11 @@ func Start(options Options) (*Server, error) {
 	logger := cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
 	ctx, cancel := context.WithCancel(fleet.WithCaller(context.Background(), fleet.Caller{Tool: "web-ui"}))
 	s := &Server{
-		fleet:       options.Fleet,
-		listAliases: options.ListAliases,
-		address:     listener.Addr().(*net.TCPAddr),
-		access:      newAccess(),
-		cancel:      cancel,
-		stopped:     make(chan struct{}),
+		fleet:   options.Fleet,
+		address: listener.Addr().(*net.TCPAddr),
+		access:  newAccess(),
+		cancel:  cancel,
+		stopped: make(chan struct{}),
 	}
 	s.http = &http.Server{
 		Handler:           s.guard(s.routes()),

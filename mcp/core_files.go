@@ -121,10 +121,6 @@ func (r editResult) text() string {
 	return p.String()
 }
 
-type skipping struct {
-	Offset int `arg:"offset" help:"Entries to skip"`
-}
-
 type listArguments struct {
 	atPath
 	onHost
@@ -135,14 +131,6 @@ func sshList(ctx context.Context, c *call, a listArguments) (listResult, error) 
 	result, err := c.fleet.List(ctx, fleet.ListRequest{Host: a.Host, Path: a.Path, Offset: a.Offset})
 	result.Entries = orEmpty(result.Entries)
 	return listResult{result}, err
-}
-
-// orEmpty keeps a list from being null in JSON.
-func orEmpty[T any](list []T) []T {
-	if list == nil {
-		return []T{}
-	}
-	return list
 }
 
 type listResult struct{ fleet.ListResult }

@@ -9,9 +9,6 @@ import (
 	"hostmux/runner/policy"
 )
 
-// listBudget is about the most bytes in one page of hosts or of history.
-const listBudget = 24 << 10
-
 func hostTools() []*tool {
 	return []*tool{
 		{
@@ -84,26 +81,6 @@ func sshListHosts(_ context.Context, c *call, a listHostsArguments) (hostsResult
 		return summary, len(summary.text()) + 1
 	})
 	return result, err
-}
-
-// pageOf shows items from an offset on, as far as their sizes fit the budget.
-// next is 0 after the last.
-func pageOf[Item, Shown any](items []Item, offset int, show func(Item) (shown Shown, size int)) (shown []Shown, next int) {
-	shown = []Shown{}
-	for i, used := offset, 0; i < len(items); i++ {
-		item, size := show(items[i])
-		if used += size; used > listBudget && i > offset {
-			return shown, i
-		}
-		shown = append(shown, item)
-	}
-	return shown, 0
-}
-
-func (p *page) listOn(nextOffset int) {
-	if nextOffset != 0 {
-		p.note("there are more; list on with offset=%d", nextOffset)
-	}
 }
 
 func (h hostSummary) text() string {

@@ -5,6 +5,8 @@ import (
 	"os"
 	"strings"
 	"testing"
+
+	"hostmux/runner"
 )
 
 func TestRedaction(t *testing.T) {
@@ -21,6 +23,17 @@ func TestRedaction(t *testing.T) {
 	} {
 		if got := s.currentRules().clean(text, 100); got != want {
 			t.Errorf("%q became %q, want %q", text, got, want)
+		}
+	}
+}
+
+func TestASecretThatTheOutputBoundCutsThroughIsNotStored(t *testing.T) {
+	const secret = "SECRETVALUE"
+	for limit := 2; limit < 4*len(secret); limit++ {
+		bounded, _ := runner.CutMiddle(secret+strings.Repeat(".", 100)+secret, limit)
+		stored := strings.ReplaceAll(rules{secrets: []string{secret}}.clean(bounded, maxOutputLength), redacted, "")
+		if strings.ContainsAny(stored, secret) {
+			t.Errorf("within %d bytes, %q is stored", limit, stored)
 		}
 	}
 }

@@ -1,5 +1,6 @@
 // Package mcp serves a fleet's operations as MCP tools. A toolset is a table of
-// names and argument shapes over those operations, with no logic of its own.
+// names and argument shapes over those operations; what it adds is only how a
+// result is shown to a model, and how much of it.
 package mcp
 
 import (

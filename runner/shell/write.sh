@@ -40,10 +40,11 @@ if [ -e "$file" ]; then
 	umask 077
 	if create 2>/dev/null; then
 		# GNU's cp takes ACLs and labels too, and spares the copy.
-		{ cp --attributes-only --preserve=all "$file" "$stage" || cp -p "$file" "$stage"; } 2>/dev/null &
+		cp --attributes-only --preserve=all "$file" "$stage" 2>/dev/null &
 		set -- $(ls -dn "$file")
 		permissions=$1 owner="$3 $4"
-		wait $! && [ -O "$file" ] && [ -G "$file" ] && [ -G "$stage" ] && [ ! -u "$file" ] && [ ! -g "$file" ] || certain=
+		wait $! || cp -p "$file" "$stage" 2>/dev/null || certain=
+		[ -O "$file" ] && [ -G "$file" ] && [ -G "$stage" ] && [ ! -u "$file" ] && [ ! -g "$file" ] || certain=
 		[ "$2" = 1 ] && [ -w "$stage" ] || in_place=1
 	else
 		in_place=1

@@ -113,7 +113,9 @@ func (l *directLink) start(ctx context.Context, r request) (runner.Process, erro
 }
 
 func (l *directLink) judge(r request, log transcript) error {
-	switch refusal := log.containing("open failed", "stdio forwarding failed", "request failed on channel"); {
+	// The requests are named, since the command runs on after a refusal of X11.
+	refusal := log.containing("open failed", "stdio forwarding failed", "exec request failed", "PTY allocation request failed")
+	switch {
 	case log.remoteExit:
 		return nil
 	case refusal != "" && r.forward != "":

@@ -131,6 +131,29 @@ func TestLostLinkIsNoticed(t *testing.T) {
 	}
 }
 
+// A refused session is tried again, so no command that began may pass for one.
+func TestRefusedX11IsNoRefusedSession(t *testing.T) {
+	t.Setenv("DISPLAY", "/nonexistent:0")
+	host := newBed(t).Add(testbed.Options{
+		Relay: true, SSHDConfig: []string{"X11Forwarding no"},
+		SSHConfig: []string{"ForwardX11 yes", "ForwardX11Trusted yes", "XAuthLocation /nonexistent"},
+	})
+	inBothModes(t, host.Target(), func(t *testing.T, target runner.Target) {
+		idle := startIdle(t, connect(t, target))
+		host.Relay.Cut()
+		wantError(t, finish(idle).err, runner.ConnectionLost)
+	})
+}
+
+func TestRefusedTerminalIsARefusedSession(t *testing.T) {
+	t.Parallel()
+	target := newBed(t).Add(testbed.Options{SSHDConfig: []string{"PermitTTY no"}}).Target()
+	target.Multiplex = false
+	process, err := connect(t, target).Start(t.Context(), runner.Command{Line: "cat", Terminal: &runner.TerminalSize{Rows: 30, Columns: 100}})
+	must(t, err)
+	wantError(t, finish(process).err, runner.SessionRefused, "PTY")
+}
+
 func TestMasterThatIsGoneIsNotReplacedByALogin(t *testing.T) {
 	t.Parallel()
 	bed := newBed(t)

@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"hostmux/runner"
+	"hostmux/scripts/testbed"
 )
 
 func TestAliases(t *testing.T) {
@@ -55,6 +56,21 @@ func TestResolve(t *testing.T) {
 		if got, err := transport.Resolve(t.Context(), c.target); err != nil || !reflect.DeepEqual(got, c.want) {
 			t.Errorf("%s: got %+v, %v; want %+v", c.target.Host, got, err, c.want)
 		}
+	}
+}
+
+// No real client leaves these out, so a script prints the settings.
+func TestIncompleteSettingsAreNamed(t *testing.T) {
+	t.Parallel()
+	for code, printed := range map[runner.Code]string{
+		runner.SSHGBlankHost:  `hostname \nuser ann\nport 22\n`,
+		runner.MissingSSHUser: `hostname web\nport 22\n`,
+		runner.MissingSSHPort: `hostname web\nuser ann\n`,
+	} {
+		r := &route{host: "web", ssh: filepath.Join(t.TempDir(), "ssh")}
+		must(t, testbed.WriteScript(r.ssh, "printf '"+printed+"'\n"))
+		_, err := newTransport(t).readSettings(t.Context(), r, nil)
+		wantError(t, err, code, "web")
 	}
 }
 

@@ -61,8 +61,10 @@ func TestAQuestionNamesAllThatAYesCovers(t *testing.T) {
 	for _, end := range []string{"a", "b"} {
 		_, _ = f.Exec(ctx, fleet.ExecRequest{Command: "cat", Stdin: strings.Repeat("x", 3000) + end})
 	}
-	_, _ = f.ExecMany(ctx, fleet.ExecManyRequest{Hosts: "*", Command: "cat"})
-	if len(questions) != 3 || questions[0] == questions[1] || !strings.Contains(questions[0], "not shown") {
+	for _, user := range []string{"", "someone"} {
+		_, _ = f.ExecMany(ctx, fleet.ExecManyRequest{Hosts: "*", Command: "cat", User: user})
+	}
+	if len(questions) != 4 || questions[0] == questions[1] || !strings.Contains(questions[0], "not shown") {
 		t.Errorf("%.150q", questions)
 	}
 	for _, question := range questions {

@@ -48,7 +48,9 @@ func (h *host) as(user string) *host {
 		if h.accounts == nil {
 			h.accounts = map[string]*host{}
 		}
-		h.accounts[user] = newHost(settings, nil)
+		account := newHost(settings, nil)
+		account.added = h.added
+		h.accounts[user] = account
 	}
 	return h.accounts[user]
 }
@@ -121,7 +123,7 @@ func (r *roster) suggest(alias string) string {
 type HostInfo struct {
 	*config.Host
 	Connected bool
-	// Runtime is true for a host that was added by Connect, not by the config.
+	// Runtime is true for a host that was added by AddHost, not by the config.
 	Runtime bool
 }
 

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -166,6 +167,34 @@ func TestJobOutlivesAFullDisk(t *testing.T) {
 	page := awaitExit(t, f, id, 0)
 	if end := tailJob(t, f, fleet.TailRequest{JobID: id, SinceLineNo: -1}); !page.BufferTruncated || page.Lines[0].Text != "1" || end.Lines[0].Text != "last" {
 		t.Errorf("%v %+v", page.BufferTruncated, end)
+	}
+}
+
+// "killall -9 dd" that is meant for another dd also strikes those of every job.
+func TestJobOutlivesTheDDThatReadsIt(t *testing.T) {
+	t.Parallel()
+	for name, options := range map[string]testbed.Options{"GNU": {}, "BusyBox": {BusyBox: true}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			f, host := oneHost(t, options)
+			id := spawnJob(t, f, fleet.SpawnRequest{Command: "read -r _; echo out; echo err >&2"})
+			var readers []testbed.Process
+			eventually(t, "both streams are being read", func() bool {
+				readers = slices.DeleteFunc(host.Processes(), func(p testbed.Process) bool { return !strings.HasPrefix(p.Command, "dd ") })
+				return len(readers) == 2
+			})
+			for _, reader := range readers {
+				must(t, syscall.Kill(reader.PID, syscall.SIGKILL))
+				awaitPidsGone(t, strconv.Itoa(reader.PID))
+			}
+			sendInput(t, f, fleet.SendStdinRequest{JobID: id, Newline: true})
+			page := awaitExit(t, f, id, 0)
+			if streamText(page.Lines, "stdout") != "out\n" || streamText(page.Lines, "stderr") != "err\n" {
+				t.Errorf("%+v", page)
+			}
+			must(t, f.Close())
+			eventually(t, "the loggers have ended", func() bool { return len(host.Processes()) == 0 })
+		})
 	}
 }
 

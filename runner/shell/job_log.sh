@@ -74,17 +74,24 @@ hm_recover() {
 	hm_position="$hm_number $hm_number 0"
 }
 
+# A dd that someone kills has read nothing, just like one at the end of the stream.
+hm_read_chunk() {
+	dd bs=65536 count=1 || [ $? -le 128 ] || true >"chunk.$1.killed"
+}
+
 hm_log() {
 	hm_helper
 	exec <"$1"
 	while [ -f record ]; do
 		# Not every awk can hold a NUL.
-		if ! dd bs=65536 count=1 | tr '\000' '\377' >"chunk.$2"; then
+		if ! hm_read_chunk "$2" | tr '\000' '\377' >"chunk.$2"; then
 			true >dropped || break
 		elif [ -s "chunk.$2" ]; then
 			# With one more newline, the last line is always the unfinished one.
 			echo >>"chunk.$2"
 			hm_take_turn "$2" 0
+		elif [ -f "chunk.$2.killed" ]; then
+			rm -f "chunk.$2.killed" || break
 		else
 			[ -s "unfinished.$2" ] && hm_take_turn "$2" 1
 			return

@@ -36,8 +36,8 @@ func (o *Output) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
-// Len is the number of bytes written so far.
-func (o *Output) Len() int64 {
+// written counts the bytes so far, shown or not.
+func (o *Output) written() int64 {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	return o.total
@@ -135,7 +135,7 @@ func NewCapture(limit int) Capture { return Capture{NewOutput(limit), NewOutput(
 // limit leaves the rest to the other.
 func (c Capture) Result() Result {
 	limit := int64(c.Stdout.limit)
-	stderrShare := min(c.Stderr.Len(), max(limit/2, limit-c.Stdout.Len()))
+	stderrShare := min(c.Stderr.written(), max(limit/2, limit-c.Stdout.written()))
 	stdout, stdoutOmitted := c.Stdout.show(int(limit - stderrShare))
 	stderr, stderrOmitted := c.Stderr.show(int(stderrShare))
 

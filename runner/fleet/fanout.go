@@ -51,8 +51,8 @@ type HostResult struct {
 	// Result holds the partial output where Err is set.
 	runner.Result
 	Err *runner.Error
-	// Decision is set in a dry run.
-	Decision *policy.Decision
+	// decision is set in a dry run.
+	decision *policy.Decision
 	// digest covers both streams whole, so that output which differs only in
 	// what was cut is not taken for the same.
 	digest [2]uint64
@@ -155,7 +155,7 @@ func (r *fanOutRun) decide(ctx context.Context) error {
 			return err
 		}
 		if r.request.DryRun {
-			r.results[i] = &HostResult{Host: h.Alias, Decision: &decision, Err: runner.AsError(err)}
+			r.results[i] = &HostResult{Host: h.Alias, decision: &decision, Err: runner.AsError(err)}
 		} else if decision.Verdict == policy.MustAsk {
 			asking, names = append(asking, h), append(names, h.title())
 		}

@@ -63,13 +63,13 @@ func (out FanOut) Group() Grouped {
 		key := groupKey{digest: result.digest}
 		group := Group{
 			Stdout: result.Stdout, Stderr: result.Stderr, ExitCode: result.ExitCode, Signal: result.Signal,
-			OmittedBytes: result.OmittedBytes, InvalidUTF8: result.InvalidUTF8, Decision: result.Decision,
+			OmittedBytes: result.OmittedBytes, InvalidUTF8: result.InvalidUTF8, Decision: result.decision,
 		}
 		if result.ExitCode != nil {
 			key.exitCode = *result.ExitCode
 		}
-		if result.Decision != nil {
-			key.decision = *result.Decision
+		if result.decision != nil {
+			key.decision = *result.decision
 		}
 		if result.Err != nil {
 			group.Error = result.Err.Error()

@@ -70,8 +70,8 @@ type Excerpt struct {
 	Stored []byte
 	// Unfinished holds what follows the last newline of stdout and of stderr.
 	Unfinished [2]string
-	// Screen is nil unless the job is a terminal.
-	Screen *string
+	// screen is nil unless the job is a terminal.
+	screen *string
 }
 
 // A storedLine spares a filter the cost of making a Line of all that it skips.

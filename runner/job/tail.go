@@ -120,8 +120,8 @@ func (p *pager) satisfied() bool { return p.full && (p.Until == nil || p.page.Ma
 
 func (p *pager) take(excerpt Excerpt) {
 	room := p.MaxBytes
-	if excerpt.Screen != nil {
-		room -= len(*excerpt.Screen)
+	if excerpt.screen != nil {
+		room -= len(*excerpt.screen)
 	}
 	for stored := range excerpt.lines() {
 		if stored.number <= p.cursor {
@@ -183,8 +183,8 @@ func (p *pager) glimpse(excerpt Excerpt) bool {
 	for _, line := range p.unfinished(excerpt) {
 		texts = append(texts, string(line.text))
 	}
-	if excerpt.Screen != nil && *excerpt.Screen != "" {
-		texts = append(texts, strings.Split(*excerpt.Screen, "\n")...)
+	if excerpt.screen != nil && *excerpt.screen != "" {
+		texts = append(texts, strings.Split(*excerpt.screen, "\n")...)
 	}
 	p.page.Glimpse = crc32.ChecksumIEEE(fmt.Appendf(nil, "%d %q", excerpt.Total, texts))
 	if p.Until != nil {
@@ -217,8 +217,8 @@ func (p *pager) finish(excerpt Excerpt) Page {
 			page.Lines = append(page.Lines, line)
 		}
 	}
-	if excerpt.Screen != nil {
-		screen, _ := runner.CutMiddle(*excerpt.Screen, p.MaxBytes)
+	if excerpt.screen != nil {
+		screen, _ := runner.CutMiddle(*excerpt.screen, p.MaxBytes)
 		page.Screen = &screen
 	}
 	if p.match != nil && p.match.LineNo > page.LastLineNo {

@@ -136,9 +136,9 @@ func (s *Session) Read(ctx context.Context, after int64, limit int) (Excerpt, er
 	}
 	defer s.mu.Unlock()
 	excerpt := s.screen.scrolled.read(after, limit)
-	excerpt.State, excerpt.Screen = s.state, new(s.last)
+	excerpt.State, excerpt.screen = s.state, new(s.last)
 	if s.state.StillRunning {
-		excerpt.Screen = new(s.screen.text())
+		excerpt.screen = new(s.screen.text())
 	}
 	return excerpt, nil
 }

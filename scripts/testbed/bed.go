@@ -73,40 +73,41 @@ func (b *Bed) Alias(host *Host, aliases ...string) {
 	}
 }
 
-// Configure is WriteHostBlock.
+// Configure adds a Host block to ssh config, which wins over the earlier ones.
 func (b *Bed) Configure(pattern string, lines ...string) {
 	b.t.Helper()
-	Check(b.t, b.WriteHostBlock(pattern, lines...))
+	Check(b.t, b.writeHostBlock(pattern, lines...))
 }
 
-// NewKey is GenerateKey.
+// NewKey makes a key that no host accepts until Host.Authorize. An empty
+// passphrase leaves it unencrypted.
 func (b *Bed) NewKey(passphrase string) Key {
 	b.t.Helper()
-	key, err := b.GenerateKey(passphrase)
+	key, err := b.generateKey(passphrase)
 	Check(b.t, err)
 	return key
 }
 
-// Agent is StartAgent.
+// Agent runs an ssh-agent that holds the keys, and returns its socket.
 func (b *Bed) Agent(keys ...Key) string {
 	b.t.Helper()
-	socket, err := b.StartAgent(keys...)
+	socket, err := b.startAgent(keys...)
 	Check(b.t, err)
 	return socket
 }
 
-// ClosedPort is ReservePort.
+// ClosedPort returns a loopback port that refuses connections.
 func (b *Bed) ClosedPort() int {
 	b.t.Helper()
-	port, err := b.ReservePort()
+	port, err := b.reservePort()
 	Check(b.t, err)
 	return port
 }
 
-// SilentPort is ListenSilently.
+// SilentPort returns a loopback port that takes connections and never says a word.
 func (b *Bed) SilentPort() int {
 	b.t.Helper()
-	port, err := b.ListenSilently()
+	port, err := b.listenSilently()
 	Check(b.t, err)
 	return port
 }

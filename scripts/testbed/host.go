@@ -64,24 +64,24 @@ func (l *Lab) StartHost(options Options) (*Host, error) {
 
 func (h *Host) start() error {
 	var err error
-	if h.HostKey, err = h.lab.GenerateKey(""); err != nil {
+	if h.HostKey, err = h.lab.generateKey(""); err != nil {
 		return err
 	}
 	spec, err := h.prepareAccount()
 	if err != nil {
 		return err
 	}
-	if h.Port, err = h.lab.ReservePort(); err != nil {
+	if h.Port, err = h.lab.reservePort(); err != nil {
 		return err
 	}
 	if err := h.startServer(spec); err != nil {
 		return err
 	}
 	if h.options.Relay {
-		if h.Relay, err = h.lab.StartRelay(h.Port, h.options.RoundTrip); err != nil {
+		if h.Relay, err = h.lab.startRelay(h.Port, h.options.RoundTrip); err != nil {
 			return err
 		}
-		h.Port = h.Relay.Port
+		h.Port = h.Relay.port
 	}
 	return appendLine(h.lab.KnownHosts, fmt.Sprintf("[127.0.0.1]:%d %s", h.Port, h.HostKey.Public))
 }
@@ -93,7 +93,7 @@ func (h *Host) AddAlias(alias string, lines ...string) error {
 	if h.options.Jump != nil {
 		lines = append(lines, "ProxyJump "+h.options.Jump.Alias)
 	}
-	return h.lab.WriteHostBlock(alias, lines...)
+	return h.lab.writeHostBlock(alias, lines...)
 }
 
 // Target reaches the host by its alias in the bed's ssh config.
@@ -166,13 +166,6 @@ func (h *Host) FailedAuths() int {
 	return h.countInLog(`(?m)^Failed (password|publickey|keyboard-interactive\S*) for |Bad password attempt`)
 }
 
-// Sessions counts the commands and shells that an OpenSSH server has started.
-func (h *Host) Sessions() int { return h.countInLog(`(?m)^Starting session: `) }
-
 func (h *Host) countInLog(pattern string) int {
 	return len(regexp.MustCompile(pattern).FindAllStringIndex(h.Log(), -1))
 }
-
-// Stop ends the server and every process on the host, as a power cut would.
-// Its port then refuses connections.
-func (h *Host) Stop() error { return h.server.stop() }

@@ -86,7 +86,7 @@ func TestJumpAndAliases(t *testing.T) {
 	inner := bed.Add(testbed.Options{Jump: bastion})
 	bed.Alias(inner, "other")
 	inner.Alias = "other"
-	if got := run(t, inner, "pwd"); got != inner.Home || bastion.Logins() != 1 || bastion.Sessions() != 0 || inner.Sessions() != 1 {
+	if got := run(t, inner, "pwd"); got != inner.Home || bastion.Logins() != 1 || inner.Logins() != 1 {
 		t.Errorf("reached %s with %d logins to the bastion", got, bastion.Logins())
 	}
 }

@@ -16,23 +16,20 @@ type Key struct {
 	Path string
 	// Public is the key's line for authorized_keys.
 	Public     string
-	Passphrase string
+	passphrase string
 }
 
-// GenerateKey makes a key that no host accepts until Host.Authorize. An empty
-// passphrase leaves it unencrypted.
-func (l *Lab) GenerateKey(passphrase string) (Key, error) {
+func (l *Lab) generateKey(passphrase string) (Key, error) {
 	path := l.newPath("key")
 	// One round of key derivation, where the default of 16 takes 100 ms a use.
 	if _, err := output("ssh-keygen", "-q", "-t", "ed25519", "-a", "1", "-C", "testbed", "-N", passphrase, "-f", path); err != nil {
 		return Key{}, err
 	}
 	public, err := os.ReadFile(path + ".pub")
-	return Key{Path: path, Public: strings.TrimSpace(string(public)), Passphrase: passphrase}, err
+	return Key{Path: path, Public: strings.TrimSpace(string(public)), passphrase: passphrase}, err
 }
 
-// StartAgent runs an ssh-agent that holds the keys, and returns its socket.
-func (l *Lab) StartAgent(keys ...Key) (string, error) {
+func (l *Lab) startAgent(keys ...Key) (string, error) {
 	program, err := findProgram("ssh-agent")
 	if err != nil {
 		return "", err
@@ -55,7 +52,7 @@ func (l *Lab) StartAgent(keys ...Key) (string, error) {
 	}
 	for _, key := range keys {
 		add := exec.Command("ssh-add", key.Path)
-		add.Env = append(os.Environ(), "SSH_AUTH_SOCK="+socket, "SSH_ASKPASS="+askpass, "SSH_ASKPASS_REQUIRE=force", "PASSPHRASE="+key.Passphrase)
+		add.Env = append(os.Environ(), "SSH_AUTH_SOCK="+socket, "SSH_ASKPASS="+askpass, "SSH_ASKPASS_REQUIRE=force", "PASSPHRASE="+key.passphrase)
 		if _, err := commandOutput(add); err != nil {
 			return "", err
 		}

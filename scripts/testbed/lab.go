@@ -49,7 +49,7 @@ func Start() (*Lab, error) {
 		return nil, err
 	}
 	lab := &Lab{Dir: dir, SSHConfig: filepath.Join(dir, "ssh_config"), KnownHosts: filepath.Join(dir, "known_hosts")}
-	lab.Key, err = lab.GenerateKey("")
+	lab.Key, err = lab.generateKey("")
 	err = errors.Join(err, os.Chmod(dir, 0o755), os.WriteFile(lab.KnownHosts, nil, 0o644), lab.writeSSHConfig())
 	if err != nil {
 		return nil, errors.Join(err, lab.Close())
@@ -79,9 +79,9 @@ func (l *Lab) Hosts() []*Host {
 	return slices.Clone(l.hosts)
 }
 
-// WriteHostBlock adds a Host block to ssh config. As ssh takes the first value
+// writeHostBlock adds a Host block to ssh config. As ssh takes the first value
 // that it finds, a block wins over those written before it.
-func (l *Lab) WriteHostBlock(pattern string, lines ...string) error {
+func (l *Lab) writeHostBlock(pattern string, lines ...string) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	block := strings.Join(append([]string{"Host " + pattern}, lines...), "\n  ") + "\n\n"

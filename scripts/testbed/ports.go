@@ -9,10 +9,10 @@ import (
 	"syscall"
 )
 
-// ReservePort returns a loopback port that refuses connections until something
+// reservePort returns a loopback port that refuses connections until something
 // listens on it. A bound socket keeps the kernel from giving it to anyone else
 // while the lab is open; a server that sets SO_REUSEADDR can still use it.
-func (l *Lab) ReservePort() (int, error) {
+func (l *Lab) reservePort() (int, error) {
 	syscall.ForkLock.RLock()
 	socket, err := syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM, 0)
 	if err == nil {
@@ -36,9 +36,7 @@ func (l *Lab) ReservePort() (int, error) {
 	return address.(*syscall.SockaddrInet4).Port, nil
 }
 
-// ListenSilently returns a loopback port that takes connections and never says
-// a word.
-func (l *Lab) ListenSilently() (int, error) {
+func (l *Lab) listenSilently() (int, error) {
 	// The kernel completes handshakes without an Accept.
 	listener, err := net.Listen("tcp", loopback(0))
 	if err != nil {

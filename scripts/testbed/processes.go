@@ -14,8 +14,9 @@ import (
 
 // A Process is one that is running: zombies are never listed.
 type Process struct {
-	PID, Parent int
-	Command     string
+	PID     int
+	Command string
+	parent  int
 }
 
 func (p Process) String() string { return fmt.Sprintf("%d %s", p.PID, p.Command) }
@@ -92,7 +93,7 @@ func readProcess(pid int) (Process, bool) {
 	}
 	parent, err := strconv.Atoi(fields[1])
 	command := strings.TrimSpace(strings.ReplaceAll(string(procFile(pid, "cmdline")), "\x00", " "))
-	return Process{PID: pid, Parent: parent, Command: command}, err == nil
+	return Process{PID: pid, parent: parent, Command: command}, err == nil
 }
 
 // procFile is empty for a process that has ended or is another user's.
@@ -104,7 +105,7 @@ func procFile(pid int, name string) []byte {
 func descendants(all []Process, ancestor int) []Process {
 	var found []Process
 	for _, process := range all {
-		if process.Parent == ancestor {
+		if process.parent == ancestor {
 			found = append(append(found, process), descendants(all, process.PID)...)
 		}
 	}

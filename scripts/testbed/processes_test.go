@@ -87,10 +87,3 @@ func await(t *testing.T, what string, done func() bool) {
 		}
 	}
 }
-
-func BenchmarkStartHost(b *testing.B) {
-	bed := testbed.New(b)
-	for b.Loop() {
-		testbed.Check(b, bed.Add(testbed.Options{}).Stop())
-	}
-}

@@ -20,16 +20,14 @@ const (
 
 // A Relay is a network link that a test can slow, freeze and cut.
 type Relay struct {
-	// Port is where clients connect on 127.0.0.1.
-	Port int
-
+	port       int
 	serverPort int
 	delay      time.Duration
 	workers    sync.WaitGroup
 
 	mu       sync.Mutex
 	changed  *sync.Cond
-	listener net.Listener
+	closed   bool
 	links    map[*link]bool
 	frozen   bool
 	accepted int
@@ -40,22 +38,28 @@ type Relay struct {
 
 type link struct{ client, server *net.TCPConn }
 
-// StartRelay relays to a loopback port, and adds a fixed round trip that does
+// startRelay relays to a loopback port, and adds a fixed round trip that does
 // not limit throughput.
-func (l *Lab) StartRelay(serverPort int, roundTrip time.Duration) (*Relay, error) {
-	port, err := l.ReservePort()
+func (l *Lab) startRelay(serverPort int, roundTrip time.Duration) (*Relay, error) {
+	port, err := l.reservePort()
 	if err != nil {
 		return nil, err
 	}
-	r := &Relay{Port: port, serverPort: serverPort, delay: roundTrip / 2, links: map[*link]bool{}, cutAt: [2]int64{-1, -1}}
+	listener, err := net.Listen("tcp", loopback(port))
+	if err != nil {
+		return nil, err
+	}
+	r := &Relay{port: port, serverPort: serverPort, delay: roundTrip / 2, links: map[*link]bool{}, cutAt: [2]int64{-1, -1}}
 	r.changed = sync.NewCond(&r.mu)
 	l.onClose(func() error {
-		r.Refuse()
+		r.update(func() { r.closed = true })
+		err := listener.Close()
 		r.Cut()
 		r.workers.Wait()
-		return nil
+		return err
 	})
-	return r, r.Accept()
+	r.workers.Go(func() { r.serve(listener) })
+	return r, nil
 }
 
 // Freeze holds back all data, and news of closed connections, until Thaw.
@@ -72,50 +76,11 @@ func (r *Relay) CutAfter(direction Direction, n int64) {
 	r.update(func() { r.cutAt[direction] = r.passed[direction] + n })
 }
 
-// Refuse makes new connections fail with "connection refused" until Accept.
-// Open ones go on.
-func (r *Relay) Refuse() {
-	r.update(func() {
-		if r.listener != nil {
-			r.listener.Close()
-			r.listener = nil
-		}
-	})
-}
-
-// Accept undoes Refuse.
-func (r *Relay) Accept() error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.listener != nil {
-		return nil
-	}
-	listener, err := net.Listen("tcp", loopback(r.Port))
-	// A child between fork and exec may still hold the previous listener.
-	for deadline := time.Now().Add(patience); err != nil && time.Now().Before(deadline); {
-		time.Sleep(time.Millisecond)
-		listener, err = net.Listen("tcp", loopback(r.Port))
-	}
-	if err != nil {
-		return err
-	}
-	r.listener = listener
-	r.workers.Go(func() { r.serve(listener) })
-	return nil
-}
-
 // Connections counts those accepted so far.
 func (r *Relay) Connections() int {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.accepted
-}
-
-// Bytes counts those that have passed in one direction.
-func (r *Relay) Bytes(direction Direction) int64 {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.passed[direction]
 }
 
 func (r *Relay) update(change func()) {
@@ -153,7 +118,7 @@ func (r *Relay) serve(listener net.Listener) {
 		r.update(func() {
 			r.accepted++
 			r.links[l] = true
-			if r.listener != listener {
+			if r.closed {
 				r.drop(l)
 			}
 		})

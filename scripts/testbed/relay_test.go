@@ -9,7 +9,6 @@ import (
 	"io"
 	"net"
 	"os"
-	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -72,17 +71,6 @@ func TestRelayFreezesAndThaws(t *testing.T) {
 	if _, err := io.ReadFull(conn, banner); string(banner) != "SSH-" {
 		t.Errorf("a thawed link gave %q, %v", banner, err)
 	}
-}
-
-func TestRelayRefusesAndAccepts(t *testing.T) {
-	t.Parallel()
-	host := testbed.New(t).Add(testbed.Options{Relay: true})
-	host.Relay.Refuse()
-	if _, err := host.Run("true"); err == nil || !strings.Contains(err.Error(), "Connection refused") {
-		t.Errorf("got %v, want a refusal", err)
-	}
-	testbed.Check(t, host.Relay.Accept())
-	run(t, host, "true")
 }
 
 func TestClosedAndSilentPorts(t *testing.T) {

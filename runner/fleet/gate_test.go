@@ -74,6 +74,29 @@ func TestAQuestionNamesAllThatAYesCovers(t *testing.T) {
 	}
 }
 
+// An answer is bound to its question, so a yes must not fit a host that has moved.
+func TestAQuestionChangesWithWhereAnAliasLeads(t *testing.T) {
+	t.Parallel()
+	for settings, want := range map[string]string{
+		`"host": "web"`:                   "on web?",
+		`"host": "other"`:                 "on web (other)?",
+		`"host": "web", "user": "deploy"`: "on web (deploy@web)?",
+		`"host": "web", "port": 2222`:     "on web (web:2222)?",
+		`"type": "wsl", "distro": "Kali"`: "on web (Kali)?",
+	} {
+		f := openFleet(t, config.Options{JSON: configText(`"web": {"askCommands": ["cat"], `+settings+`}`, "")}, t.TempDir())
+		var asked string
+		ctx := fleet.WithCaller(t.Context(), fleet.Caller{Approve: func(_ context.Context, question string) error {
+			asked = question
+			return fleet.ErrApprovalPending
+		}})
+		_, _ = f.Exec(ctx, fleet.ExecRequest{Command: "cat"})
+		if !strings.Contains(asked, want) {
+			t.Errorf("%s: asked %q, want %q in it", settings, asked, want)
+		}
+	}
+}
+
 func TestARefusedConnectHidesNothingFromHistory(t *testing.T) {
 	t.Parallel()
 	bed := testbed.New(t)

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"maps"
@@ -39,13 +40,23 @@ func (op operation) question(hosts string) string {
 	return question.String()
 }
 
-// title names a host to the person. The caller chose the alias of one that it
-// added, so that alone says nothing.
+// title names a host to the person, with where its alias leads: the caller may
+// have chosen the alias, and the config may change while the question is open.
 func (h *host) title() string {
-	if h.added == nil {
+	destination := cmp.Or(h.Target.Host, h.Distro)
+	if h.User != "" {
+		destination = h.User + "@" + destination
+	}
+	if h.Port != 0 {
+		destination += ":" + strconv.Itoa(h.Port)
+	}
+	if h.added != nil {
+		destination = h.added.destination
+	}
+	if destination == "" || destination == h.Alias {
 		return h.Alias
 	}
-	return h.Alias + " (" + visible(h.added.destination) + ")"
+	return h.Alias + " (" + visible(destination) + ")"
 }
 
 // visible spells out text that could otherwise hide part of itself on a screen.

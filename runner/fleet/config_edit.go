@@ -44,12 +44,19 @@ func (f *Fleet) editConfig(ctx context.Context, edit config.Edit, refusal error)
 	record := f.history.Begin(start)
 	err := refusal
 	if err == nil {
-		var cfg *config.Config
-		if cfg, err = config.Apply(ctx, f.options.Load, f.Config(), edit); err == nil {
-			f.reconfigure(cfg)
-		}
+		err = f.applyEdit(ctx, edit)
 	}
 	record.Finish(conclude(history.Outcome{}, err))
+	return err
+}
+
+func (f *Fleet) applyEdit(ctx context.Context, edit config.Edit) error {
+	f.editing.Lock()
+	defer f.editing.Unlock()
+	cfg, err := config.Apply(ctx, f.options.Load, f.Config(), edit)
+	if err == nil {
+		f.reconfigure(cfg)
+	}
 	return err
 }
 

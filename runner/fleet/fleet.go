@@ -44,6 +44,8 @@ type Fleet struct {
 	roster atomic.Pointer[roster]
 	// changing is held while a new roster is made from the current one.
 	changing sync.Mutex
+	// editing has edits of the config take force in the order that they were saved.
+	editing sync.Mutex
 
 	links connections
 	jobs  localJobs

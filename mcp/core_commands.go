@@ -100,11 +100,7 @@ type execManyArguments struct {
 func sshExecMany(ctx context.Context, c *call, a execManyArguments) (groupedResult, error) {
 	request := fleet.ExecManyRequest{
 		Hosts: string(a.Hosts), Command: a.Command, Dir: a.Dir, Sudo: a.Sudo,
-		Timeout: a.Timeout.duration(), MaxJobs: a.MaxJobs, Batch: a.Batch, DryRun: a.DryRun,
-	}
-	if a.MaxFailures != nil {
-		// Whoever writes 0 tolerates no failure; to the fleet it would mean any number.
-		request.MaxFailures = max(*a.MaxFailures, 1)
+		Timeout: a.Timeout.duration(), MaxJobs: a.MaxJobs, Batch: a.Batch, MaxFailures: a.MaxFailures, DryRun: a.DryRun,
 	}
 	out, err := c.fleet.ExecMany(ctx, request)
 	if err != nil {

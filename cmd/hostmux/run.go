@@ -63,10 +63,7 @@ func (c runCommand) Run(ctx context.Context, a *app) error {
 
 	request := fleet.ExecManyRequest{
 		Hosts: c.Selector, Command: command, Dir: c.Cwd, Sudo: c.Sudo, Timeout: c.Timeout,
-		MaxJobs: c.MaxJobs, Batch: c.Batch, DryRun: c.DryRun,
-	}
-	if c.MaxFailures != nil {
-		request.MaxFailures = max(*c.MaxFailures, 1) // To the fleet, 0 means any number.
+		MaxJobs: c.MaxJobs, Batch: c.Batch, MaxFailures: c.MaxFailures, DryRun: c.DryRun,
 	}
 	caller, done := a.caller()
 	fanOut, err := s.ExecMany(fleet.WithCaller(ctx, caller), request)

@@ -38,7 +38,8 @@ type ExecManyRequest struct {
 	// Batch, if set, has each so many hosts finish before the next begin.
 	Batch int
 	// MaxFailures, if set, starts no further host once so many have failed.
-	MaxFailures int
+	// Zero tolerates no failure, as 1 does.
+	MaxFailures *int
 	// DryRun gives each host's decision, and connects to none.
 	DryRun bool
 	// MergeStreams puts stderr into Stdout, in the order of arrival.
@@ -104,7 +105,7 @@ func (f *Fleet) ExecMany(ctx context.Context, request ExecManyRequest) (FanOut, 
 }
 
 func (r *roster) fanOutHosts(request ExecManyRequest) (hosts []*host, err error) {
-	if min(request.MaxJobs, request.Batch, request.MaxFailures) < 0 {
+	if min(request.MaxJobs, request.Batch) < 0 || request.MaxFailures != nil && *request.MaxFailures < 0 {
 		return nil, invalid("max_jobs, batch and max_failures cannot be negative").WithHint("Leave one out to get its default")
 	}
 	if request.Aliases == nil {
@@ -210,7 +211,7 @@ func (r *fanOutRun) start(ctx context.Context) {
 }
 
 func (r *fanOutRun) stopped() bool {
-	return r.request.MaxFailures > 0 && r.failures.Load() >= int64(r.request.MaxFailures)
+	return r.request.MaxFailures != nil && r.failures.Load() >= int64(max(*r.request.MaxFailures, 1))
 }
 
 // skips is true once no further host may begin. A batch is one step of a

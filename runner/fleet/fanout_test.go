@@ -96,12 +96,12 @@ func TestFanOut(t *testing.T) {
 		}
 	})
 	t.Run("a rolling run stops early", func(t *testing.T) {
-		out := run(t.Context(), fleet.ExecManyRequest{Command: "echo $N >>rolled; test $N != 3", Batch: 2, MaxFailures: 1})
+		out := run(t.Context(), fleet.ExecManyRequest{Command: "echo $N >>rolled; test $N != 3", Batch: 2, MaxFailures: new(1)})
 		ran := strings.Fields(homeFile(host, "rolled"))
 		if !slices.Equal(out.Skipped, []string{"n5", "n6"}) || len(ran) != 4 || max(ran[0], ran[1]) != "2" {
 			t.Errorf("skipped %v, ran %v", out.Skipped, ran)
 		}
-		out = run(t.Context(), fleet.ExecManyRequest{Command: "echo >>failed; false", MaxJobs: 1, MaxFailures: 2})
+		out = run(t.Context(), fleet.ExecManyRequest{Command: "echo >>failed; false", MaxJobs: 1, MaxFailures: new(2)})
 		if len(out.Skipped) != 4 || homeFile(host, "failed") != "\n\n" {
 			t.Errorf("skipped %v, ran %q", out.Skipped, homeFile(host, "failed"))
 		}
@@ -160,7 +160,7 @@ func TestAFanOutRecordsEachHostBeforeItsLogin(t *testing.T) {
 	defer run.Wait()
 	defer cancel()
 	run.Go(func() {
-		_, _ = f.ExecMany(ctx, fleet.ExecManyRequest{Hosts: "*", Command: "echo >>ran; until [ -e go ]; do sleep 0.01; done; false", MaxJobs: 1, MaxFailures: 1})
+		_, _ = f.ExecMany(ctx, fleet.ExecManyRequest{Hosts: "*", Command: "echo >>ran; until [ -e go ]; do sleep 0.01; done; false", MaxJobs: 1, MaxFailures: new(1)})
 	})
 	eventually(t, "all four are under way", func() bool { return recorded(history.Running) == 4 })
 	must(t, host.WriteFile("go", ""))

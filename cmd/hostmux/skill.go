@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strconv"
 
 	"hostmux/runner"
 	"hostmux/runner/config"
@@ -52,14 +53,26 @@ func (a *app) installSkill(path string) error {
 		return err
 	}
 	if old, err := os.ReadFile(path); err == nil && string(old) != skillText {
-		if err := os.WriteFile(path+".bak", old, 0o644); err != nil {
+		backup := unusedName(path + ".bak")
+		if err := os.WriteFile(backup, old, 0o644); err != nil {
 			return err
 		}
-		a.out.line(plain, "Kept the earlier one as %s.bak", path)
+		a.out.line(plain, "Kept the earlier one as %s", backup)
 	}
 	if err := os.WriteFile(path, []byte(skillText), 0o644); err != nil {
 		return err
 	}
 	a.out.line(plain, "Installed %s", path)
 	return nil
+}
+
+// unusedName is path, with a number after it if something is there.
+func unusedName(path string) string {
+	name := path
+	for number := 2; ; number++ {
+		if _, err := os.Lstat(name); err != nil {
+			return name
+		}
+		name = path + strconv.Itoa(number)
+	}
 }

@@ -69,22 +69,6 @@ func (l *directLink) conclude(ctx context.Context, current *trial, err error) {
 	close(current.done)
 }
 
-func (l *directLink) Start(ctx context.Context, command runner.Command) (runner.Process, error) {
-	r, err := commandRequest(command)
-	if err != nil {
-		return nil, err
-	}
-	return l.start(ctx, r)
-}
-
-func (l *directLink) Dial(ctx context.Context, host string, port int) (runner.Process, error) {
-	r, err := forwardRequest(host, port)
-	if err != nil {
-		return nil, err
-	}
-	return l.start(ctx, r)
-}
-
 // start returns once the login has ended one way or the other, so that a
 // dropped handshake can be repeated before any input is at stake.
 func (l *directLink) start(ctx context.Context, r request) (runner.Process, error) {

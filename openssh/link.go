@@ -21,6 +21,8 @@ type link struct {
 	*route
 	transport *Transport
 	processes runner.ProcessSet
+	// carry starts the ssh for a request, in the shared or the direct way.
+	carry func(context.Context, request) (runner.Process, error)
 
 	// life ends when the link drops or is closed.
 	life context.Context //nolint:containedctx // It is the link's lifetime, not a call's.
@@ -45,13 +47,32 @@ func (t *Transport) newLink(route *route) (*link, error) {
 func (l *link) connect(ctx context.Context) (runner.Link, error) {
 	defer l.watching.Done()
 	if !l.target.Multiplex {
-		return &directLink{link: l}, nil
+		direct := &directLink{link: l}
+		l.carry = direct.start
+		return direct, nil
 	}
 	shared := &sharedLink{link: l}
+	l.carry = shared.start
 	if shared.borrow(ctx) {
 		return shared, nil
 	}
 	return shared, shared.startMaster(ctx)
+}
+
+func (l *link) Start(ctx context.Context, command runner.Command) (runner.Process, error) {
+	r, err := commandRequest(command)
+	if err != nil {
+		return nil, err
+	}
+	return l.carry(ctx, r)
+}
+
+func (l *link) Dial(ctx context.Context, host string, port int) (runner.Process, error) {
+	r, err := forwardRequest(host, port)
+	if err != nil {
+		return nil, err
+	}
+	return l.carry(ctx, r)
 }
 
 func (l *link) Done() <-chan struct{} { return l.life.Done() }

@@ -104,22 +104,6 @@ func masterAnswers(ctx context.Context, socket string) bool {
 	return err == nil
 }
 
-func (l *sharedLink) Start(ctx context.Context, command runner.Command) (runner.Process, error) {
-	r, err := commandRequest(command)
-	if err != nil {
-		return nil, err
-	}
-	return l.start(ctx, r)
-}
-
-func (l *sharedLink) Dial(ctx context.Context, host string, port int) (runner.Process, error) {
-	r, err := forwardRequest(host, port)
-	if err != nil {
-		return nil, err
-	}
-	return l.start(ctx, r)
-}
-
 func (l *sharedLink) start(ctx context.Context, r request) (runner.Process, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, runner.AsError(err)

@@ -17,10 +17,7 @@ import (
 
 // Options configure a Transport. The zero value works.
 type Options struct {
-	// AskpassProgram is what ssh runs to ask a question, and must call Askpass.
-	// The default is this executable.
-	AskpassProgram string
-	Logger         *slog.Logger
+	Logger *slog.Logger
 }
 
 // A Transport is a runner.Transport and runner.Resolver over the ssh on PATH.
@@ -38,7 +35,8 @@ type Transport struct {
 	links     map[*link]struct{}
 }
 
-// New returns a Transport. It does no I/O until it is first used.
+// New returns a Transport. It does no I/O until it is first used. ssh asks its
+// questions by running this executable, which must therefore call Askpass.
 func New(options Options) *Transport {
 	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
 	const patience = 250 * time.Millisecond
@@ -104,7 +102,7 @@ func (t *Transport) openWorkspace() (*workspace, error) {
 		_ = t.workspace.close()
 	}
 	var err error
-	t.workspace, err = newWorkspace(t.options.AskpassProgram)
+	t.workspace, err = newWorkspace()
 	return t.workspace, err
 }
 

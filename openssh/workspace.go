@@ -1,7 +1,6 @@
 package openssh
 
 import (
-	"cmp"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -24,14 +23,14 @@ type workspace struct {
 	paths   atomic.Uint64
 }
 
-func newWorkspace(askpassProgram string) (*workspace, error) {
+func newWorkspace() (*workspace, error) {
 	executable, err := os.Executable()
-	if askpassProgram == "" && err != nil {
+	if err != nil {
 		return nil, runner.Errorf(runner.Internal, "cannot find hostmux's own executable: %w", err)
 	}
 	parent := workspaceParent()
 	w := &workspace{}
-	if err := w.open(parent, cmp.Or(askpassProgram, executable)); err != nil {
+	if err := w.open(parent, executable); err != nil {
 		return nil, runner.Errorf(runner.OperationFailed, "cannot make a private directory for ssh in %s: %w", parent, err).
 			WithHint("Point TMPDIR at a writable directory with a short path")
 	}

@@ -3,7 +3,7 @@ package shell
 import "strconv"
 
 // Boot is the command line that gets a POSIX sh under any login shell, fish
-// and tcsh included. It prints mark on both streams, then runs one Line from
+// and tcsh included. It prints mark on both streams, then runs one line from
 // its input. The mark is printed in two halves, so that a forced command which
 // merely echoes the line does not pass for a shell. The line is read in the C
 // locale, because in a UTF-8 one bash drops bytes that follow an invalid one.
@@ -36,7 +36,7 @@ func bootLine(body string) string {
 // Start is the first line for a booted shell: it defines what invocations rely
 // on, then runs command.
 func Start(command string) string {
-	return defineNewline + Line("eval "+Quote(script("prelude.sh")+command))
+	return defineNewline + oneLine("eval "+Quote(script("prelude.sh")+command))
 }
 
 // Login is the line that makes a booted shell read the account's login files
@@ -63,12 +63,12 @@ func inOneRead(line string) string {
 // a system call, so a long one is announced, and then read by a program.
 func LaneRequest(command string) string {
 	const longLine = 2 << 10 // Reading this much takes as long as starting the program.
-	line := Line(command)
+	line := oneLine(command)
 	if len(line) > longLine {
 		return "long\n" + line
 	}
 	return line
 }
 
-// defineNewline comes before anything that Line has touched.
+// defineNewline comes before anything that oneLine has touched.
 const defineNewline = `hm_nl=$(printf '\nx'); hm_nl=${hm_nl%x}; `

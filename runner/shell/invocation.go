@@ -11,8 +11,8 @@ import (
 // An Invocation is a script and all that it is started with.
 type Invocation struct {
 	Script string
-	// Args become $1 and on. The account's shell gets none.
-	Args []Word
+	// args become $1 and on. The account's shell gets none.
+	args []word
 	// AccountShell runs Script under the account's own shell, where that is
 	// Bourne-like, and not under sh. Under Sudo it is always sh.
 	AccountShell bool
@@ -28,32 +28,32 @@ type Invocation struct {
 }
 
 // fileTool is the invocation of a file tool's script.
-func fileTool(text string, args ...Word) Invocation {
-	return Invocation{Script: text, Args: args, shared: true}
+func fileTool(text string, args ...word) Invocation {
+	return Invocation{Script: text, args: args, shared: true}
 }
 
 // Sudo says how to become root. With no password, sudo may not ask for one.
 type Sudo struct{ Password string }
 
 // Render returns the command that runs the invocation and then exits. It needs
-// what Start defines, and is fit for Line. It may hold the sudo password, so it
+// what Start defines, and is fit for oneLine. It may hold the sudo password, so it
 // must never become a process's argument or be stored.
 func (inv Invocation) Render() string {
 	if inv.Sudo != nil {
 		return inv.renderSudo()
 	}
 	if inv.shared {
-		return "set " + join("--", inv.Args...) + "; eval " + Quote(inv.Script) + "; exit"
+		return "set " + join("--", inv.args...) + "; eval " + Quote(inv.Script) + "; exit"
 	}
 	var command string
 	if inv.Dir != "" {
-		command = "hm_enter " + string(Path(inv.Dir)) + "; "
+		command = "hm_enter " + string(pathWord(inv.Dir)) + "; "
 	}
 	command += inv.exports()
 	if inv.AccountShell {
 		return command + "hm_account " + Quote(inv.Script)
 	}
-	return command + "hm_sh " + join(Text(inv.Script), inv.Args...)
+	return command + "hm_sh " + join(textWord(inv.Script), inv.args...)
 }
 
 // RenderWith is Render for a shell that has no input to pass on: the command
@@ -64,9 +64,9 @@ func (inv Invocation) RenderWith(input []byte) string {
 	case len(input) == 0:
 		return inv.Render()
 	case inv.shared && inv.Sudo == nil:
-		return "hm_input() " + Print(input) + "; hm_has_input=1; " + inv.Render()
+		return "hm_input() " + printCommand(input) + "; hm_has_input=1; " + inv.Render()
 	}
-	return Print(input) + " 2>/dev/null | { " + inv.Render() + "; }"
+	return printCommand(input) + " 2>/dev/null | { " + inv.Render() + "; }"
 }
 
 func (inv Invocation) exports() string {
@@ -79,7 +79,7 @@ func (inv Invocation) exports() string {
 
 func (inv Invocation) renderSudo() string {
 	var exports string
-	words := []Word{Text("trap '' TERM\n" + script("processes.sh", "tree.sh") + `hm_end_tree "$1" "$1"`), "$$"}
+	words := []word{textWord("trap '' TERM\n" + script("processes.sh", "tree.sh") + `hm_end_tree "$1" "$1"`), "$$"}
 	if len(inv.Env) > 0 {
 		// sudo clears the environment, and arguments are there for all to see.
 		exports = "export " + Quote("HOSTMUX_ENV="+inv.exports()) + "; "
@@ -87,28 +87,28 @@ func (inv Invocation) renderSudo() string {
 	}
 	words = append(append(words, "--"), inv.sudoCommand()...)
 	return exports + "eval " + Quote(script("secret.sh")) + "; { hm_print_secret " + Quote(inv.Sudo.Password) + " | (hm_sh " +
-		join(Text(script("secret.sh", "sudo.sh")), words...) + ") 8<&0 <&7 7<&-; } 7<&0; exit"
+		join(textWord(script("secret.sh", "sudo.sh")), words...) + ") 8<&0 <&7 7<&-; } 7<&0; exit"
 }
 
 // sudoCommand leaves a plain command bare, so that a sudoers file which names
 // single commands admits it.
-func (inv Invocation) sudoCommand() []Word {
+func (inv Invocation) sudoCommand() []word {
 	if inv.Dir != "" || len(inv.Env) > 0 {
 		prepare := script("prelude.sh") + `eval "${HOSTMUX_ENV-}"; unset HOSTMUX_ENV; hm_enter "$1"; shift; hm_sh "$@"`
-		return append([]Word{"sh", "-c", Text(prepare), "sh", Path(inv.Dir), Text(inv.Script)}, inv.Args...)
+		return append([]word{"sh", "-c", textWord(prepare), "sh", pathWord(inv.Dir), textWord(inv.Script)}, inv.args...)
 	}
 	fields := strings.Fields(inv.Script)
 	if len(fields) == 0 || strings.Contains(fields[0], "=") || !consistsOf(inv.Script, letters+"0123456789 ./=:@%+,-") {
-		return append([]Word{"sh", "-c", Text(inv.Script), "sh"}, inv.Args...)
+		return append([]word{"sh", "-c", textWord(inv.Script), "sh"}, inv.args...)
 	}
-	words := make([]Word, len(fields))
+	words := make([]word, len(fields))
 	for i, field := range fields {
-		words[i] = Text(field)
+		words[i] = textWord(field)
 	}
 	return words
 }
 
-func join(first Word, rest ...Word) string {
+func join(first word, rest ...word) string {
 	var text strings.Builder
 	text.WriteString(string(first))
 	for _, word := range rest {

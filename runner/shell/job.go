@@ -22,11 +22,11 @@ type JobLaunch struct {
 func SpawnJob(launch JobLaunch) (inv Invocation, input []byte) {
 	inv, command := supervise(launch.Command)
 	inv.Script = jobScript("job_spawn.sh")
-	inv.Args = []Word{
-		Text(launch.Name), Text(jobScript("job_log.sh", "job_supervise.sh")),
+	inv.args = []word{
+		textWord(launch.Name), textWord(jobScript("job_log.sh", "job_supervise.sh")),
 		`"$hm_detach"`, `"$hm_has_functions"`,
-		Number(int64(launch.LineWidth)), Number(int64(launch.SegmentBytes)), Number(int64(launch.SegmentLimit)),
-		Text(script("prelude.sh", "job_command.sh")),
+		numberWord(int64(launch.LineWidth)), numberWord(int64(launch.SegmentBytes)), numberWord(int64(launch.SegmentLimit)),
+		textWord(script("prelude.sh", "job_command.sh")),
 	}
 	// In braces, no part of a command that was cut short would run.
 	return inv, []byte(string(launch.Record) + "{ " + command + "\n}")
@@ -36,7 +36,7 @@ func SpawnJob(launch JobLaunch) (inv Invocation, input []byte) {
 // once it has announced itself.
 func SuperviseTerminal(command Invocation) (inv Invocation, line string) {
 	inv, rendered := supervise(command)
-	inv.Script, inv.Args = script("job_birth.sh", "job_terminal.sh"), []Word{`"$hm_has_functions"`}
+	inv.Script, inv.args = script("job_birth.sh", "job_terminal.sh"), []word{`"$hm_has_functions"`}
 	return inv, Start(rendered)
 }
 
@@ -53,8 +53,8 @@ func jobScript(names ...string) string {
 	return script("job_birth.sh", "job_state.sh") + script(names...)
 }
 
-func onJob(name, commands string, args ...Word) Invocation {
-	return Invocation{Script: jobScript() + commands, Args: append([]Word{Text(name)}, args...)}
+func onJob(name, commands string, args ...word) Invocation {
+	return Invocation{Script: jobScript() + commands, args: append([]word{textWord(name)}, args...)}
 }
 
 // JobIsMissing reads from the output of a script on one job that there is no such job.
@@ -123,7 +123,7 @@ func ParseJobs(stdout []byte) []JobReport {
 // ReadJob prints limit bytes of a job's log after a line, which counts from the
 // end if negative.
 func ReadJob(name string, after int64, limit int) Invocation {
-	return onJob(name, script("job_read.sh"), Number(after), Number(int64(limit)))
+	return onJob(name, script("job_read.sh"), numberWord(after), numberWord(int64(limit)))
 }
 
 // A JobLog is the output of ReadJob.
@@ -164,7 +164,7 @@ func FeedJob(name string, input JobInput) Invocation {
 	if input.Close {
 		closes = "close"
 	}
-	return onJob(name, script("job_input.sh"), Text("in."+rand.Text()[:12]), Number(int64(input.Size)), Text(closes))
+	return onJob(name, script("job_input.sh"), textWord("in."+rand.Text()[:12]), numberWord(int64(input.Size)), textWord(closes))
 }
 
 // A JobSignal is a signal's name, or "0" to send none, and its target.
@@ -185,7 +185,7 @@ func SignalJob(signal JobSignal) Invocation {
 	process := signal.Process
 	return Invocation{
 		Script: script("processes.sh", "job_birth.sh", "job_signal.sh"),
-		Args:   []Word{Text(signal.Name), Number(process.supervisor), Number(process.command), Text(process.birth), Text(sudo)},
+		args:   []word{textWord(signal.Name), numberWord(process.supervisor), numberWord(process.command), textWord(process.birth), textWord(sudo)},
 	}
 }
 

@@ -20,7 +20,7 @@ type Entry struct {
 
 // List prints limit entries of a directory, after the first offset.
 func List(path string, offset, limit int) Invocation {
-	return fileTool(script("files.sh", "list.sh"), Path(path), Number(int64(offset)), Number(int64(limit)))
+	return fileTool(script("files.sh", "list.sh"), pathWord(path), numberWord(int64(offset)), numberWord(int64(limit)))
 }
 
 // ParseList returns the entries that List printed, with their names' bytes

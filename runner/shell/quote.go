@@ -15,34 +15,34 @@ func Quote(text string) string {
 	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }
 
-// A Word is one argument, ready to stand in a command line.
-type Word string
+// A word is one argument, ready to stand in a command line.
+type word string
 
-// Text is the word that stands for text exactly.
-func Text(text string) Word { return Word(Quote(text)) }
+// textWord is the word that stands for text exactly.
+func textWord(text string) word { return word(Quote(text)) }
 
-// Number is the word for n.
-func Number(n int64) Word { return Word(strconv.FormatInt(n, 10)) }
+// numberWord is the word for n.
+func numberWord(n int64) word { return word(strconv.FormatInt(n, 10)) }
 
-// Path is the word for a remote path. A leading ~ or ~name is that home
+// pathWord is the word for a remote path. A leading ~ or ~name is that home
 // directory, and a relative path gains "./" so that it cannot pass for a flag.
-func Path(path string) Word {
+func pathWord(path string) word {
 	first, rest, hasRest := strings.Cut(path, "/")
 	var home string
 	switch {
 	case first == "" && hasRest:
-		return Text(path)
+		return textWord(path)
 	case first == "~":
 		home = `"$HOME"`
 	case strings.HasPrefix(first, "~") && isAccountName(first[1:]):
 		home = `"$(hm_home ` + Quote(first[1:]) + `)"`
 	default:
-		return Text("./" + path)
+		return textWord("./" + path)
 	}
 	if !hasRest {
-		return Word(home)
+		return word(home)
 	}
-	return Word(home + Quote("/"+rest))
+	return word(home + Quote("/"+rest))
 }
 
 const letters = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_"
@@ -60,8 +60,8 @@ func IsVariableName(name string) bool {
 	return consistsOf(name, letters+"0123456789") && consistsOf(name[:1], letters)
 }
 
-// Print returns a command that writes data exactly, NULs included.
-func Print(data []byte) string {
+// printCommand returns a command that writes data exactly, NULs included.
+func printCommand(data []byte) string {
 	// Where printf is no builtin, each piece has to fit in one argument.
 	const pieceSize = 16 << 10
 	var command strings.Builder
@@ -91,8 +91,8 @@ func printfFormat(data []byte) string {
 	return string(format)
 }
 
-// Line turns a command whose newlines all stand inside quoted words into the
+// oneLine turns a command whose newlines all stand inside quoted words into the
 // single line that a booted shell reads.
-func Line(command string) string {
+func oneLine(command string) string {
 	return strings.ReplaceAll(command, "\n", `'"$hm_nl"'`) + "\n"
 }

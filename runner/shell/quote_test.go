@@ -24,9 +24,9 @@ func TestAnyBytesSurviveRealShells(t *testing.T) {
 				data[i] = awkward[random.IntN(len(awkward))]
 			}
 		}
-		word := strings.ReplaceAll(string(data), "\x00", "")
-		command.WriteString("printf '[%s]' " + Quote(word) + "; " + Print(data) + "; ")
-		want.WriteString("[" + word + "]" + string(data))
+		text := strings.ReplaceAll(string(data), "\x00", "")
+		command.WriteString("printf '[%s]' " + Quote(text) + "; " + printCommand(data) + "; ")
+		want.WriteString("[" + text + "]" + string(data))
 	}
 
 	for _, shell := range []string{"dash", "bash", "bash --posix", "busybox sh", "zsh --emulate sh -f"} {
@@ -67,11 +67,11 @@ func TestAWorkerRunsNoRequestThatWasCutShort(t *testing.T) {
 }
 
 func TestPath(t *testing.T) {
-	for path, want := range map[string]Word{
+	for path, want := range map[string]word{
 		"/a b": `'/a b'`, "-rf": `'./-rf'`, "~": `"$HOME"`, "~/$x": `"$HOME"'/$x'`,
 		"~www-data/x": `"$(hm_home 'www-data')"'/x'`, "~$(id)/x": `'./~$(id)/x'`, "a/~": `'./a/~'`,
 	} {
-		if got := Path(path); got != want {
+		if got := pathWord(path); got != want {
 			t.Errorf("%q gives %s, want %s", path, got, want)
 		}
 	}

@@ -9,7 +9,7 @@ import (
 // ReadLines prints at most limit bytes of a file from line offset, which
 // counts from 1, or from the end if negative.
 func ReadLines(path string, offset, limit int) Invocation {
-	return fileTool(script("files.sh", "read.sh"), Path(path), Number(int64(offset)), Number(int64(limit)))
+	return fileTool(script("files.sh", "read.sh"), pathWord(path), numberWord(int64(offset)), numberWord(int64(limit)))
 }
 
 // ParseLines returns the content that ReadLines printed and the line it really
@@ -25,7 +25,7 @@ func ParseLines(stdout []byte, offset int) (content []byte, start int) {
 
 // Snapshot prints a file's checksum and at most limit bytes of it.
 func Snapshot(path string, limit int) Invocation {
-	return fileTool(script("files.sh", "snapshot.sh"), Path(path), Number(int64(limit)))
+	return fileTool(script("files.sh", "snapshot.sh"), pathWord(path), numberWord(int64(limit)))
 }
 
 // ParseSnapshot splits what Snapshot printed.
@@ -39,9 +39,9 @@ func ParseSnapshot(stdout []byte) (checksum string, content []byte) {
 func Resolve(paths []string) Invocation {
 	const each = `for path; do resolve "$path"; case $path in /*) ;; *) path=$PWD/$path ;; esac; ` +
 		`printf '%s\0%s\0' "$path" "$resolved"; done`
-	args := make([]Word, len(paths))
+	args := make([]word, len(paths))
 	for i, path := range paths {
-		args[i] = Path(path)
+		args[i] = pathWord(path)
 	}
 	return fileTool(script("files.sh", "resolve.sh")+each, args...)
 }

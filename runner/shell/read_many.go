@@ -15,9 +15,9 @@ type MultiRead struct {
 // ReadMany prints at most limit bytes of each file.
 func ReadMany(paths []string, limit int) MultiRead {
 	divider := randomNullPath()
-	args := []Word{Text(divider), Number(int64(limit))}
+	args := []word{textWord(divider), numberWord(int64(limit))}
 	for _, path := range paths {
-		args = append(args, Path(path))
+		args = append(args, pathWord(path))
 	}
 	return MultiRead{fileTool(script("files.sh", "read_many.sh"), args...), divider}
 }

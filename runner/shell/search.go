@@ -36,8 +36,8 @@ func Search(path string, query Query, limit int) Invocation {
 		locale = "C.UTF-8"
 	}
 	return fileTool(script("files.sh", "search.sh"),
-		Path(path), Number(int64(limit)), Text(cmp.Or(query.Include, "*")), Text(locale),
-		Text(flags), "-e", Text(query.Pattern))
+		pathWord(path), numberWord(int64(limit)), textWord(cmp.Or(query.Include, "*")), textWord(locale),
+		textWord(flags), "-e", textWord(query.Pattern))
 }
 
 // A Match is one line that a search found.

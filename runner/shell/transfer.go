@@ -28,11 +28,11 @@ type Location struct {
 
 // Locate prints the Location of each path.
 func Locate(paths []string) Invocation {
-	args := make([]Word, len(paths))
+	args := make([]word, len(paths))
 	for i, path := range paths {
-		args[i] = Path(path)
+		args[i] = pathWord(path)
 	}
-	return Invocation{Script: script("files.sh", "resolve.sh", "transfer_locate.sh"), Args: args}
+	return Invocation{Script: script("files.sh", "resolve.sh", "transfer_locate.sh"), args: args}
 }
 
 // ParseLocations returns the count locations that Locate printed.
@@ -52,7 +52,7 @@ func ParseLocations(stdout []byte, count int) ([]Location, error) {
 func ReceiveFile(path string, size int64, mode string, modified time.Time) Invocation {
 	inv := Write(path, size, mode)
 	inv.Script = "stamp=$1; shift; (\n" + inv.Script + `) || exit; TZ=UTC0 touch -c -m -t "$stamp" "$1" 2>/dev/null || :`
-	inv.Args = append([]Word{Text(modified.UTC().Format("200601021504.05"))}, inv.Args...)
+	inv.args = append([]word{textWord(modified.UTC().Format("200601021504.05"))}, inv.args...)
 	return inv
 }
 
@@ -66,7 +66,7 @@ const ArchiveTop, ArchiveReadOnly, ArchiveEnd = "tree", "read-only", "end"
 func ReceiveTree(directory string) Invocation {
 	return Invocation{
 		Script: script("files.sh", "transfer_tar.sh", "transfer_receive.sh"),
-		Args:   []Word{Path(directory), Text(".hostmux-" + rand.Text()), ArchiveTop, ArchiveReadOnly, ArchiveEnd},
+		args:   []word{pathWord(directory), textWord(".hostmux-" + rand.Text()), ArchiveTop, ArchiveReadOnly, ArchiveEnd},
 	}
 }
 
@@ -75,7 +75,7 @@ func ReceiveTree(directory string) Invocation {
 func Send(path string, limit int64) Invocation {
 	return Invocation{
 		Script: script("files.sh", "resolve.sh", "transfer_tar.sh", "transfer_send.sh"),
-		Args:   []Word{Path(path), Number(limit)},
+		args:   []word{pathWord(path), numberWord(limit)},
 	}
 }
 

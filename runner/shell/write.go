@@ -8,7 +8,7 @@ import (
 // Write replaces a file with the size bytes of its input. An empty mode keeps
 // the file's own; any other is octal.
 func Write(path string, size int64, mode string) Invocation {
-	return fileTool(script("files.sh", "resolve.sh", "write.sh", "write_in_place.sh"), Path(path), Text(".hostmux-"+rand.Text()), Number(size), Text(mode))
+	return fileTool(script("files.sh", "resolve.sh", "write.sh", "write_in_place.sh"), pathWord(path), textWord(".hostmux-"+rand.Text()), numberWord(size), textWord(mode))
 }
 
 // Rewrite replaces a file's content, before, with after, unless its checksum is
@@ -24,7 +24,7 @@ func Rewrite(path, checksum string, before, after []byte) (inv Invocation, input
 		end++
 	}
 	inv = Write(path, int64(len(after)), "")
-	inv.Args = append(inv.Args, Text(checksum), Number(int64(start)), Number(int64(len(before)-end+1)))
+	inv.args = append(inv.args, textWord(checksum), numberWord(int64(start)), numberWord(int64(len(before)-end+1)))
 	return inv, after[start : len(after)-end]
 }
 
@@ -37,5 +37,5 @@ func WroteInPlace(stdout []byte) bool {
 
 // MakeDirectory creates a directory and its missing parents.
 func MakeDirectory(path string) Invocation {
-	return fileTool(`LC_ALL=C exec mkdir -p "$1"`, Path(path))
+	return fileTool(`LC_ALL=C exec mkdir -p "$1"`, pathWord(path))
 }

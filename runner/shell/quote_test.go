@@ -52,20 +52,6 @@ func TestAnyBytesSurviveRealShells(t *testing.T) {
 	}
 }
 
-func TestAWorkerRunsNoRequestThatWasCutShort(t *testing.T) {
-	for _, padding := range []int{10, 100_000} {
-		request := LaneRequest("echo ran; : " + strings.Repeat("x", padding))
-		for _, missing := range []int{0, 1, 2, padding} {
-			cmd := exec.CommandContext(t.Context(), "sh", "-c", "exec 4>&1 5>&1; "+script("worker.sh"), "sh", "", "", "\n")
-			cmd.Stdin = strings.NewReader(request[:len(request)-missing])
-			got, _ := cmd.Output() // The status of a worker that took nothing is never read.
-			if want := map[int]string{0: "hm_taken\nran\n"}[missing]; string(got) != want {
-				t.Errorf("with %d of %d bytes missing: %q", missing, len(request), got)
-			}
-		}
-	}
-}
-
 func TestPath(t *testing.T) {
 	for path, want := range map[string]word{
 		"/a b": `'/a b'`, "-rf": `'./-rf'`, "~": `"$HOME"`, "~/$x": `"$HOME"'/$x'`,

@@ -1,0 +1,50 @@
+//go:build unix
+
+package shell
+
+import (
+	"io"
+	"os/exec"
+	"strings"
+	"testing"
+	"time"
+)
+
+func TestAWorkerRunsNoRequestThatWasCutShort(t *testing.T) {
+	for _, padding := range []int{10, 100_000} {
+		request := LaneRequest("echo ran; : " + strings.Repeat("x", padding))
+		for _, missing := range []int{0, 1, 2, padding} {
+			cmd := exec.CommandContext(t.Context(), "sh", "-c", "exec 4>&1 5>&1; "+script("worker.sh"), "sh", "", "", "\n")
+			cmd.Stdin = strings.NewReader(request[:len(request)-missing])
+			got, _ := cmd.Output() // The status of a worker that took nothing is never read.
+			if want := map[int]string{0: "hm_taken\nran\n"}[missing]; string(got) != want {
+				t.Errorf("with %d of %d bytes missing: %q", missing, len(request), got)
+			}
+		}
+	}
+}
+
+// The line arrives in two pieces, so that dd gets none, some or all of it.
+func TestALongLineLeavesWhatFollowsIt(t *testing.T) {
+	padding := strings.Repeat("x", 9000)
+	line := `IFS= read -r next; echo "$next" ` + padding + "\n"
+	input := inOneRead(line) + "request\n"
+	lineStart := strings.Index(input, line)
+	for _, prepare := range []string{"", "PATH=/nowhere; "} {
+		for _, split := range []int{lineStart + 1, lineStart + 4000, lineStart + len(line) - 1, len(input)} {
+			cmd := exec.CommandContext(t.Context(), "sh", "-c", prepare+`IFS= read -r l && eval "$l"`)
+			cmd.Stdin = io.MultiReader(strings.NewReader(input[:split]), pause{}, strings.NewReader(input[split:]))
+			if got, err := cmd.Output(); err != nil || string(got) != "request "+padding+"\n" {
+				t.Errorf("%ssplit at %d: %d bytes, %.20q, %v", prepare, split, len(got), got, err)
+			}
+		}
+	}
+}
+
+// A pause is empty input that takes a while.
+type pause struct{}
+
+func (pause) Read([]byte) (int, error) {
+	time.Sleep(30 * time.Millisecond)
+	return 0, io.EOF
+}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -16,7 +17,7 @@ import (
 func TestReadManyGivesEachFileItsOwnContent(t *testing.T) {
 	t.Parallel()
 	namePieces := []string{"a", "b", "c", " ", "\n", "'", "é", "==> ", " <==\n"}
-	contentPieces := []string{"a", "\n", "\x00", "==> ", " <==\n", "\n==> /dev/null <==\n", "\n==> file <==\n", "again /dev/"}
+	contentPieces := []string{"a", "\n", "\x00", "==> ", " <==\n", "\n==> /dev/null <==\n", "\n==> file <==\n"}
 	for name, options := range map[string]testbed.Options{"GNU": {}, "BusyBox": {BusyBox: true}} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -58,5 +59,17 @@ func TestReadManyCutsEachLongFile(t *testing.T) {
 	must(t, err)
 	if len(files[0].Content) != 64<<10 || files[0].NextOffset != 8193 || files[1].Content != "end" {
 		t.Errorf("%d bytes up to line %d, then %+v", len(files[0].Content), files[0].NextOffset, files[1])
+	}
+}
+
+func TestReadManyHasRoomForEveryFileToFail(t *testing.T) {
+	t.Parallel()
+	f, host := oneHost(t, testbed.Options{})
+	must(t, host.WriteFile("last", "end"))
+	paths := append(slices.Repeat([]string{strings.Repeat("none/", 100) + "file"}, 99), "last")
+	files, err := f.ReadMany(t.Context(), "", paths)
+	must(t, err)
+	if !strings.HasPrefix(files[98].Error, "NOT_FOUND") || files[99].Content != "end" {
+		t.Errorf("%+v", files[98:])
 	}
 }

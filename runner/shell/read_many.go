@@ -9,17 +9,17 @@ import (
 // A MultiRead reads several files in one go.
 type MultiRead struct {
 	Invocation
-	divider string
+	divider, mark string
 }
 
 // ReadMany prints at most limit bytes of each file.
 func ReadMany(paths []string, limit int) MultiRead {
-	divider := randomNullPath()
-	args := []word{textWord(divider), numberWord(int64(limit))}
+	divider, mark := randomNullPath(), rand.Text()
+	args := []word{textWord(divider), textWord(mark), numberWord(int64(limit))}
 	for _, path := range paths {
 		args = append(args, pathWord(path))
 	}
-	return MultiRead{fileTool(script("files.sh", "read_many.sh"), args...), divider}
+	return MultiRead{fileTool(script("files.sh", "read_many.sh"), args...), divider, mark}
 }
 
 // randomNullPath spells /dev/null in one of 2^96 ways.
@@ -42,7 +42,7 @@ type FilePart struct {
 
 // Parse returns a part for each file that the script got through.
 func (r MultiRead) Parse(stdout []byte, stderr string) []FilePart {
-	_, second, again := bytes.Cut(stdout, []byte("again "+r.divider))
+	_, second, again := bytes.Cut(stdout, []byte(r.mark))
 	if again {
 		stdout = second
 	}
@@ -52,7 +52,7 @@ func (r MultiRead) Parse(stdout []byte, stderr string) []FilePart {
 		_, parts[i].Content, _ = bytes.Cut(contents[i], []byte(" <==\n"))
 		if again {
 			var whole bool
-			if parts[i].Stderr, stderr, whole = strings.Cut(stderr, r.divider); !whole {
+			if parts[i].Stderr, stderr, whole = strings.Cut(stderr, r.mark); !whole {
 				return parts[:i]
 			}
 		}

@@ -1,10 +1,11 @@
 # shellcheck shell=sh
-# Prints at most $2 bytes of each further argument, the way head prints several
+# Prints at most $3 bytes of each further argument, the way head prints several
 # files. $1 is a spelling of /dev/null that no content can guess, so its heading
-# ends each file's part.
+# ends each file's part. Where files are read one by one, $2 comes first, and ends
+# each file's part of stderr.
 
-divider=$1 limit=$2
-shift 2
+divider=$1 mark=$2 limit=$3
+shift 3
 
 # One head serves all files, but cannot say which of them a message is about.
 together() {
@@ -18,10 +19,10 @@ together() {
 }
 together "$@" && exit
 
-printf 'again %s' "$divider"
+printf %s "$mark"
 for path; do
 	echo '==> file <=='
 	if [ -f "$path" ]; then head -c "$limit" "$path"; else (need_file "$path"); fi
 	printf '\n==> %s <==\n' "$divider"
-	printf %s "$divider" >&2
+	printf %s "$mark" >&2
 done

@@ -40,8 +40,9 @@ func (op operation) question(hosts string) string {
 	return question.String()
 }
 
-// title names a host to the person, with where its alias leads: the caller may
-// have chosen the alias, and the config may change while the question is open.
+// title names a host to the person, with the destination that ssh is given: the
+// caller may have chosen the alias, and hostmux's config may change while the
+// question is open.
 func (h *host) title() string {
 	destination := cmp.Or(h.Target.Host, h.Distro)
 	if h.User != "" {

@@ -4,11 +4,9 @@ package main
 
 import (
 	"bufio"
-	"errors"
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"os/signal"
 	"path/filepath"
 	"slices"
@@ -153,31 +151,4 @@ func TestUnwritableOutputFails(t *testing.T) {
 		}
 		testbed.Check(t, stdout.Close())
 	}
-}
-
-// BenchmarkFirstReply times a start, up to the reply to initialize.
-func BenchmarkFirstReply(b *testing.B) {
-	program, home := testbed.Binary(b), b.TempDir()
-	var residentKB int
-	for b.Loop() {
-		server := exec.Command(program, "--config-json", `{"toolsets": ["core"], "hosts": {"web": {"type": "ssh", "host": "web.invalid"}}}`)
-		server.Env = []string{"HOME=" + home}
-		stdin, err := server.StdinPipe()
-		testbed.Check(b, err)
-		stdout, err := server.StdoutPipe()
-		testbed.Check(b, err)
-		testbed.Check(b, server.Start())
-		fmt.Fprint(stdin, initialize)
-		_, err = bufio.NewReader(stdout).ReadString('\n')
-		testbed.Check(b, err)
-
-		b.StopTimer()
-		status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", server.Process.Pid))
-		testbed.Check(b, err)
-		_, resident, _ := strings.Cut(string(status), "VmRSS:")
-		_, err = fmt.Sscan(resident, &residentKB)
-		testbed.Check(b, errors.Join(err, stdin.Close(), server.Wait()))
-		b.StartTimer()
-	}
-	b.ReportMetric(float64(residentKB)/1024, "MB-resident")
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"math/rand/v2"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -123,4 +124,22 @@ func comparer(t *testing.T, f *fleet.Fleet, host *testbed.Host) func(command str
 				plain.ProcessState.ExitCode(), wantStdout, wantStderr)
 		}
 	}
+}
+
+// plainMaster starts a master for plain ssh, and returns its socket.
+func plainMaster(t testing.TB, host *testbed.Host) string {
+	socket := filepath.Join(filepath.Dir(host.Home), "plain")
+	master := host.Command("echo; cat", "-M", "-S", socket)
+	hold, err := master.StdinPipe()
+	must(t, err)
+	ready, err := master.StdoutPipe()
+	must(t, err)
+	must(t, master.Start())
+	t.Cleanup(func() {
+		_ = hold.Close()
+		_ = master.Wait()
+	})
+	_, err = ready.Read(make([]byte, 1))
+	must(t, err)
+	return socket
 }

@@ -261,6 +261,8 @@ func (p *Pool) keepLane() {
 // openFailed makes do with the sessions there are. With none, the waiters get
 // the error. The caller holds the mutex.
 func (p *Pool) openFailed(err error) {
+	// To the link, the pool's end looks like a caller who cancelled.
+	err = cmp.Or(context.Cause(p.life), err)
 	p.sessions--
 	if p.sessions > p.terminals {
 		p.limit = p.sessions

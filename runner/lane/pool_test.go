@@ -3,10 +3,13 @@
 package lane
 
 import (
+	"context"
+	"errors"
 	"testing"
 	"time"
 
 	"hostmux/openssh"
+	"hostmux/runner"
 	"hostmux/scripts/testbed"
 )
 
@@ -51,5 +54,47 @@ func TestOnlyIdleExtrasClose(t *testing.T) {
 	}
 	if kept, err := pool.acquire(t.Context(), &waiter{}); err != nil || kept != lanes[3] {
 		t.Errorf("the last lane was not kept: %v", err)
+	}
+}
+
+// A droppingLink is a real link that drops as a session is being started.
+type droppingLink struct {
+	runner.Link
+	afterStart bool
+}
+
+func (l droppingLink) Start(ctx context.Context, command runner.Command) (runner.Process, error) {
+	drop := func() {
+		_ = l.Close()
+		<-ctx.Done()
+	}
+	if l.afterStart {
+		defer drop()
+	} else {
+		drop()
+	}
+	return l.Link.Start(ctx, command)
+}
+
+func TestALinkLostWhileALaneOpensMayBeRetried(t *testing.T) {
+	transport := openssh.New(openssh.Options{})
+	defer func() { _ = transport.Close() }()
+	target := testbed.New(t).Add(testbed.Options{}).Target()
+	for _, target.Multiplex = range []bool{true, false} {
+		for _, afterStart := range []bool{false, true} {
+			link, err := transport.Connect(t.Context(), target)
+			testbed.Check(t, err)
+			pool := NewPool(droppingLink{link, afterStart}, Options{})
+			// acquire would mostly notice the pool's end before the grant, and so hide it.
+			w := &waiter{grant: make(chan grant, 1)}
+			pool.mu.Lock()
+			pool.waiters = append(pool.waiters, w)
+			pool.dispatch()
+			pool.mu.Unlock()
+			if granted := <-w.grant; !errors.Is(granted.err, ErrNotStarted) {
+				t.Errorf("multiplex %v, dropped after the start %v: %v", target.Multiplex, afterStart, granted.err)
+			}
+			testbed.Check(t, pool.Close())
+		}
 	}
 }

@@ -45,6 +45,14 @@ func pathWord(path string) word {
 	return word(home + Quote("/"+rest))
 }
 
+func pathWords(paths []string) []word {
+	words := make([]word, len(paths))
+	for i, path := range paths {
+		words[i] = pathWord(path)
+	}
+	return words
+}
+
 const letters = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_"
 
 func consistsOf(text, allowed string) bool {

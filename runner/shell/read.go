@@ -39,11 +39,7 @@ func ParseSnapshot(stdout []byte) (checksum string, content []byte) {
 func Resolve(paths []string) Invocation {
 	const each = `for path; do resolve "$path"; case $path in /*) ;; *) path=$PWD/$path ;; esac; ` +
 		`printf '%s\0%s\0' "$path" "$resolved"; done`
-	args := make([]word, len(paths))
-	for i, path := range paths {
-		args[i] = pathWord(path)
-	}
-	return fileTool(script("files.sh", "resolve.sh")+each, args...)
+	return fileTool(script("files.sh", "resolve.sh")+each, pathWords(paths)...)
 }
 
 // A ResolvedPath is one path in the two forms that Resolve prints.

@@ -15,10 +15,7 @@ type MultiRead struct {
 // ReadMany prints at most limit bytes of each file.
 func ReadMany(paths []string, limit int) MultiRead {
 	divider, mark := randomNullPath(), rand.Text()
-	args := []word{textWord(divider), textWord(mark), numberWord(int64(limit))}
-	for _, path := range paths {
-		args = append(args, pathWord(path))
-	}
+	args := append([]word{textWord(divider), textWord(mark), numberWord(int64(limit))}, pathWords(paths)...)
 	return MultiRead{fileTool(script("files.sh", "read_many.sh"), args...), divider, mark}
 }
 

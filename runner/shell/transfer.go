@@ -28,11 +28,7 @@ type Location struct {
 
 // Locate prints the Location of each path.
 func Locate(paths []string) Invocation {
-	args := make([]word, len(paths))
-	for i, path := range paths {
-		args[i] = pathWord(path)
-	}
-	return Invocation{Script: script("files.sh", "resolve.sh", "transfer_locate.sh"), args: args}
+	return Invocation{Script: script("files.sh", "resolve.sh", "transfer_locate.sh"), args: pathWords(paths)}
 }
 
 // ParseLocations returns the count locations that Locate printed.
